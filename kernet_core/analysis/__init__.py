@@ -1,0 +1,1 @@
+"""Findings drawn from a fitted model, as plain result objects."""

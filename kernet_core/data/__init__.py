@@ -1,0 +1,1 @@
+"""From a file to a cohort: reading, the outcome, screening and encoding."""

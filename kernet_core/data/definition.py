@@ -1,0 +1,36 @@
+"""What the user says about a file: how to read it, and which columns make the outcome."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+ColumnType = Literal["number", "category", "date"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Choices that settle what a file leaves open."""
+
+    blanks: tuple[str, ...] = ()
+    types: dict[str, ColumnType] = field(default_factory=dict)
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class OutcomeDefinition:
+    """A duration (the first filled of `time`) or `start` and `end` dates, and what the event is.
+
+    Statuses in neither `event_values` nor `excluded_values` are censored. `cutoff` is an ISO
+    date. `unit` names the time unit; dates are converted to it, or to days when it is blank.
+    """
+
+    time: tuple[str, ...] = ()
+    event: str | None = None
+    event_values: tuple[str, ...] = ()
+    excluded_values: tuple[str, ...] = ()
+    start: str | None = None
+    end: str | None = None
+    cutoff: str | None = None
+    id: str | None = None
+    unit: str = ""

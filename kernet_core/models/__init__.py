@@ -1,0 +1,1 @@
+"""Estimators that share one contract: raw features in, survival curves out."""

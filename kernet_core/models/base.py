@@ -1,0 +1,147 @@
+"""The contract that every model keeps."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from kernet_core.arrays import Floats, Ints
+from kernet_core.data.definition import OutcomeDefinition, ReadOptions
+from kernet_core.data.encoding import Encoding, as_frame
+from kernet_core.errors import OutcomeError
+from kernet_core.progress import ProgressCallback, Tracker
+from kernet_core.survival.concordance import concordance
+from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.survival.outcome import Outcome, as_outcome
+
+State: TypeAlias = dict[str, Any]
+"""What a model learned, as nested dicts whose leaves are JSON values or numeric arrays."""
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """What travels with a model besides what it learned: how its file was read, and its groups."""
+
+    outcome: OutcomeDefinition | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    caveats: tuple[str, ...] = ()
+    linkage: str = "ward"
+    group_names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """Validated rows to learn from. `people` gives rows of one person the same code."""
+
+    frame: pd.DataFrame
+    y: Outcome
+    people: Ints
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Ints) -> "TrainingRows":
+        return TrainingRows(self.frame.iloc[rows], self.y[rows], self.people[rows])
+
+
+class SurvivalModel(BaseEstimator, ABC):
+    """A scikit-learn estimator that takes a raw table and forecasts survival curves."""
+
+    random_state: int | None
+    encoding_: Encoding
+    card_: ModelCard
+    horizon_: float
+    """The 90th percentile of the training times: as far as curves are compared by default."""
+
+    def fit(
+        self, X: Any, y: Any, *, groups: Any = None, progress: ProgressCallback | None = None
+    ) -> Self:
+        """Learn from raw features and an outcome.
+
+        Rows that share a value of `groups` (a person's ID) stay on one side of every inner
+        split. `progress` receives reports, and cancels the fit by returning True. A fit that
+        fails or is cancelled leaves the model as it was.
+        """
+        rows = _training_rows(X, y, groups)
+        draft = type(self)(**self.get_params(deep=False))
+        draft.encoding_ = Encoding.fit(rows.frame)
+        draft.card_ = ModelCard()
+        draft.horizon_ = float(np.quantile(rows.y.time, 0.9) or rows.y.time.max())
+        tracker = Tracker(progress, "Training")
+        draft._fit(rows, np.random.default_rng(self.random_state), tracker)
+        tracker.part(1, 1, "Done").report(1)
+        self.__dict__ = draft.__dict__
+        return self
+
+    def predict_survival(self, X: Any) -> SurvivalCurves:
+        """One survival curve per row, in order."""
+        return self._predict_survival(self._features(X))
+
+    def predict(self, X: Any) -> Floats:
+        """A risk score, higher for a worse outlook: the expected time lost within `horizon_`."""
+        return self.risk_score(self.predict_survival(X))
+
+    def risk_score(self, curves: SurvivalCurves) -> Floats:
+        return self.horizon_ - curves.restricted_mean(self.horizon_)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Antolini's concordance: 0.5 is chance and 1 is perfect."""
+        return concordance(self.predict_survival(X), as_outcome(y))
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.array(self.encoding_.columns, dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.encoding_.columns)
+
+    def get_state(self) -> State:
+        """What `_fit` learned, for the model file. The encoding and card are stored for it."""
+        raise NotImplementedError(f"{type(self).__name__} cannot be saved")
+
+    def set_state(self, state: State) -> None:
+        """The inverse of `get_state`, called once the parameters and `encoding_` are in place."""
+        raise NotImplementedError(f"{type(self).__name__} cannot be loaded")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        return tags
+
+    def _features(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return as_frame(X)
+
+    @abstractmethod
+    def _fit(self, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker) -> None:
+        """Set the learned attributes. `encoding_` and `horizon_` are already fitted."""
+
+    @abstractmethod
+    def _predict_survival(self, frame: pd.DataFrame) -> SurvivalCurves: ...
+
+
+def _training_rows(X: Any, y: Any, groups: Any) -> TrainingRows:
+    frame, outcome = as_frame(X), as_outcome(y)
+    people = np.arange(len(frame))
+    if groups is not None:
+        codes = pd.factorize(np.asarray(groups))[0]
+        # A row without an ID is a person of its own.
+        people = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+    if not len(frame) == len(outcome) == len(people):
+        raise OutcomeError(
+            f"X has {len(frame):,} rows, but y or groups has another number. They must match."
+        )
+    if not outcome.n_events:
+        raise OutcomeError(
+            "There are no events: every row is censored, so there is nothing to learn. "
+            "Check which status value means the event."
+        )
+    if not outcome.time.max():
+        raise OutcomeError("Every time is 0. Choose the column that holds the length of follow-up.")
+    return TrainingRows(frame, outcome, people)

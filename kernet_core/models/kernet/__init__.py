@@ -1,0 +1,1 @@
+"""The survival kernet: an encoder, a net of exemplars, and counts per cluster."""

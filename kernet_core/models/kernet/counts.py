@@ -1,0 +1,69 @@
+"""What each cluster keeps about its members, and the hazard that follows from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from kernet_core.arrays import Floats, Ints
+from kernet_core.models.kernet.grid import TimeGrid
+from kernet_core.survival.outcome import Outcome
+
+PSEUDO_RECORDS = 2.0
+"""Records at the population hazard that join every forecast at every step.
+
+With them, a record with no neighbour, or whose neighbours have all left, gets the population's
+hazard instead of 0/0, and one whose neighbours had no events still looks safe.
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Summaries:
+    """Events D and people at risk R (equation 3.2), each shaped (clusters, steps)."""
+
+    events: Floats
+    at_risk: Floats
+
+    @classmethod
+    def tally(cls, labels: Ints, n_clusters: int, y: Outcome, grid: TimeGrid) -> "Summaries":
+        # Column 0 takes the rows censored before the first step.
+        width = len(grid) + 1
+        cells = labels * width + grid.last_step(y) + 1
+
+        def count(chosen: Ints) -> Floats:
+            table = np.bincount(chosen, minlength=n_clusters * width).reshape(-1, width)
+            return table[:, 1:].astype(float)
+
+        at_risk = count(cells)[:, ::-1].cumsum(axis=1)[:, ::-1]
+        return cls(count(cells[grid.has_event(y)]), np.ascontiguousarray(at_risk))
+
+    @property
+    def pooled_hazard(self) -> Floats:
+        return step_hazard(self.events.sum(axis=0), self.at_risk.sum(axis=0))
+
+    def hazard(self, weights: Floats | sparse.csr_array, population: Floats) -> Floats:
+        """Equation 3.3 with the pseudo-records, for kernel weights shaped (rows, clusters)."""
+        events = weights @ self.events + PSEUDO_RECORDS * population
+        return np.minimum(events / (weights @ self.at_risk + PSEUDO_RECORDS), 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Each cluster's real members: how many, their outcomes, and how many in each feature bin.
+
+    Counts of disjoint rows add up to the counts of them all.
+    """
+
+    sizes: Ints
+    outcomes: Summaries
+    profiles: Ints
+
+    def __add__(self, other: "Counts") -> "Counts":
+        ours, theirs = self.outcomes, other.outcomes
+        outcomes = Summaries(ours.events + theirs.events, ours.at_risk + theirs.at_risk)
+        return Counts(self.sizes + other.sizes, outcomes, self.profiles + other.profiles)
+
+
+def step_hazard(events: Floats, at_risk: Floats) -> Floats:
+    """Events over people at risk, and 0 where nobody is."""
+    return np.divide(events, at_risk, out=np.zeros(events.shape), where=at_risk > 0)

@@ -1,0 +1,1 @@
+"""How `SurvivalKernet()` learns its embedding when it is given no settings."""

@@ -1,0 +1,122 @@
+"""`SurvivalKernet`: forecasts that are the kernel-weighted counts of clusters of real records."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+
+from kernet_core.arrays import Floats, Ints
+from kernet_core.models.base import State, SurvivalModel, TrainingRows
+from kernet_core.models.kernet.counts import Counts, Summaries
+from kernet_core.models.kernet.default.encoder import DefaultEncoder
+from kernet_core.models.kernet.default.recipe import learn_geometry
+from kernet_core.models.kernet.geometry import embed
+from kernet_core.models.kernet.grid import TimeGrid, TimeSteps
+from kernet_core.models.kernet.net import Net, epsilon_net
+from kernet_core.progress import Tracker
+from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.survival.outcome import Outcome, as_outcome
+
+
+class SurvivalKernet(SurvivalModel):
+    """A survival kernet (Chen, JMLR 2024).
+
+    Attributes
+    ----------
+    encoder_ : the network that embeds encoded features, in float64.
+    net_ : the exemplars, one per cluster.
+    grid_ : the time steps.
+    counts_ : each cluster's real members.
+    tuned_ : the fine-tuned summaries, or None when forecasts use the real counts.
+    """
+
+    encoder_: nn.Module
+    net_: Net
+    grid_: TimeGrid
+    counts_: Counts
+    tuned_: Summaries | None
+
+    def __init__(
+        self,
+        *,
+        time_steps: TimeSteps = "auto",
+        max_neighbours: int = 128,
+        random_state: int | None = None,
+    ) -> None:
+        self.time_steps = time_steps
+        self.max_neighbours = max_neighbours
+        self.random_state = random_state
+
+    @property
+    def n_clusters_(self) -> int:
+        return len(self.net_)
+
+    @property
+    def summaries_(self) -> Summaries:
+        """The events and people at risk that forecasts are made from."""
+        return self.tuned_ or self.counts_.outcomes
+
+    def embed(self, X: Any) -> Floats:
+        """Each row's position in the learned space, shaped (rows, dimensions)."""
+        frame = self._features(X)
+        return embed(self.encoder_, self.encoding_, frame, Tracker())
+
+    def predict_cluster(self, X: Any) -> Ints:
+        """Each row's nearest exemplar."""
+        points = self.embed(X)
+        return self.net_.nearest(points)
+
+    def count(self, X: Any, y: Any) -> Counts:
+        """The counts that these rows would add to the model's clusters."""
+        return self._count(self._features(X), as_outcome(y), self.predict_cluster(X))
+
+    def forecast(self, points: Floats) -> SurvivalCurves:
+        """The curves of rows that are already embedded."""
+        hazard = np.empty((len(points), len(self.grid_)))
+        population = self.counts_.outcomes.pooled_hazard
+        for rows, weights in self.net_.weights(points):
+            hazard[rows] = self.summaries_.hazard(weights, population)
+        return self.grid_.curves(hazard)
+
+    def get_state(self) -> State:
+        weights = {name: value.numpy() for name, value in self.encoder_.state_dict().items()}
+        return {
+            "encoder": {"config": self.encoder_.config, "weights": weights},
+            "net": asdict(self.net_),
+            "grid": asdict(self.grid_),
+            "counts": asdict(self.counts_),
+            "tuned": self.tuned_ and asdict(self.tuned_),
+        }
+
+    def set_state(self, state: State) -> None:
+        encoder, counts = state["encoder"], state["counts"]
+        self.encoder_ = DefaultEncoder(**encoder["config"]).double().eval()
+        self.encoder_.load_state_dict({k: torch.tensor(v) for k, v in encoder["weights"].items()})
+        self.net_, self.grid_ = Net(**state["net"]), TimeGrid(**state["grid"])
+        self.counts_ = Counts(counts["sizes"], Summaries(**counts["outcomes"]), counts["profiles"])
+        self.tuned_ = state["tuned"] and Summaries(**state["tuned"])
+
+    def _fit(self, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker) -> None:
+        geometry = learn_geometry(rows, self.encoding_, rng, tracker.part(0, 0.8))
+        self.encoder_ = geometry.encoder.double().eval()
+        self.grid_ = TimeGrid.fit(rows.y, self.time_steps)
+        counting = tracker.part(0.8, 1, "Counting each cluster's records")
+        points = embed(self.encoder_, self.encoding_, rows.frame, counting)
+        exemplars = epsilon_net(points, geometry.epsilon, rng)
+        self.net_ = Net(exemplars, geometry.tau, self.max_neighbours)
+        self.counts_ = self._count(rows.frame, rows.y, self.net_.nearest(points))
+        self.tuned_ = None
+
+    def _count(self, frame: pd.DataFrame, y: Outcome, labels: Ints) -> Counts:
+        k = self.n_clusters_
+        return Counts(
+            sizes=np.bincount(labels, minlength=k),
+            outcomes=Summaries.tally(labels, k, y, self.grid_),
+            profiles=self.encoding_.tally_bins(self.encoding_.bins(frame), labels, k),
+        )
+
+    def _predict_survival(self, frame: pd.DataFrame) -> SurvivalCurves:
+        return self.forecast(self.embed(frame))

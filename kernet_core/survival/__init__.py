@@ -1,0 +1,1 @@
+"""Outcomes, curves, Kaplan-Meier estimates and metrics, on NumPy and SciPy alone."""

@@ -1,0 +1,35 @@
+"""Shuffled splits that balance events and keep each person on one side."""
+
+import numpy as np
+
+from kernet_core.arrays import Ints
+from kernet_core.survival.outcome import Outcome
+
+
+def assign_folds(
+    y: Outcome, n_folds: int, rng: np.random.Generator, people: Ints | None = None
+) -> Ints:
+    """Each row's fold. `people` holds a code from 0 per row; rows that share one share a fold."""
+    people = np.arange(len(y)) if people is None else people
+    had_event = np.bincount(people, weights=y.event) > 0
+    present = rng.permutation(np.flatnonzero(np.bincount(people)))
+    # Dealing the people with events first gives every fold its share of them.
+    dealt = present[np.argsort(~had_event[present], kind="stable")]
+    folds = np.empty(len(had_event), dtype=np.intp)
+    folds[dealt] = np.arange(len(dealt)) % n_folds
+    return folds[people]
+
+
+def hold_out(
+    y: Outcome, one_in: int, rng: np.random.Generator, people: Ints | None = None
+) -> tuple[Ints, Ints]:
+    """The rows kept and the rows held out. A lone event stays with the rows kept."""
+    held = assign_folds(y, one_in, rng, people) == one_in - 1
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def sample_rows(n_rows: int, limit: int, rng: np.random.Generator) -> Ints:
+    """At most `limit` distinct rows, in file order."""
+    if n_rows <= limit:
+        return np.arange(n_rows)
+    return np.sort(rng.choice(n_rows, limit, replace=False))

@@ -1,0 +1,1 @@
+"""The dashboard's parts. No other package imports Streamlit."""
