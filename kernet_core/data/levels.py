@@ -16,7 +16,7 @@ def level_label(value: Any) -> str:
 
 
 def level_key(value: Any) -> str:
-    """What two spellings of one level have in common: 2, "2.0" and " 2" agree, as do Yes and YES."""
+    """What spellings of one level share: 2, "2.0" and " 2" agree, as do Yes and YES."""
     label = level_label(value).casefold()
     whole = _WHOLE_WITH_ZEROS.fullmatch(label)
     return whole[1] if whole else label
