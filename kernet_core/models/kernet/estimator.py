@@ -1,7 +1,8 @@
 """`SurvivalKernet`: forecasts that are the kernel-weighted counts of clusters of real records."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from kernet_core.models.kernet.default.recipe import learn_geometry
 from kernet_core.models.kernet.geometry import embed
 from kernet_core.models.kernet.grid import TimeGrid, TimeSteps
 from kernet_core.models.kernet.net import Net, epsilon_net
+from kernet_core.models.kernet.settings import read_settings
 from kernet_core.progress import Tracker
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.outcome import Outcome, as_outcome
@@ -23,6 +25,27 @@ from kernet_core.survival.outcome import Outcome, as_outcome
 
 class SurvivalKernet(SurvivalModel):
     """A survival kernet (Chen, JMLR 2024).
+
+    Parameters
+    ----------
+    method : "auto" needs no settings. "tuna" and "cold" are the paper's method, with and without
+        its warm start from boosted trees.
+    time_steps : a number of quantiles of the event times, "all" for each of them, or "auto".
+    max_neighbours : the most clusters that one forecast draws on.
+
+    The rest belong to the paper's method, and None takes the value in `PublishedSettings`. Give
+    `beta`, `eta`, `sigma_rank` or `hidden_layers` a list of candidates to search among them.
+
+    sample_split : learn the embedding and count the clusters on different rows.
+    fine_tune : forecast from trained summaries instead of the real counts.
+    encoder : your own torch module, from encoded features to vectors. A copy of it is trained,
+        with TUNA unless `method` is "cold".
+    tau : the distance beyond which a cluster has no weight.
+    beta : the clusters' radius ε as a share of `tau`. With 0, each record is a cluster.
+    eta : the likelihood's share of the loss; the ranking loss has the rest.
+    sigma_rank : the ranking loss's scale.
+    hidden_layers : the widths of the built-in encoder's layers.
+    learning_rate, max_epochs, batch_size : for training the encoder on the survival loss.
 
     Attributes
     ----------
@@ -42,13 +65,48 @@ class SurvivalKernet(SurvivalModel):
     def __init__(
         self,
         *,
+        method: Literal["auto", "tuna", "cold"] = "auto",
+        sample_split: bool = False,
+        fine_tune: bool = False,
+        encoder: nn.Module | None = None,
         time_steps: TimeSteps = "auto",
         max_neighbours: int = 128,
+        tau: float | None = None,
+        beta: float | Sequence[float] | None = None,
+        eta: float | Sequence[float] | None = None,
+        sigma_rank: float | Sequence[float] | None = None,
+        hidden_layers: Sequence[int] | Sequence[Sequence[int]] | None = None,
+        learning_rate: float | None = None,
+        max_epochs: int | None = None,
+        batch_size: int | None = None,
         random_state: int | None = None,
     ) -> None:
+        self.method = method
+        self.sample_split = sample_split
+        self.fine_tune = fine_tune
+        self.encoder = encoder
         self.time_steps = time_steps
         self.max_neighbours = max_neighbours
+        self.tau = tau
+        self.beta = beta
+        self.eta = eta
+        self.sigma_rank = sigma_rank
+        self.hidden_layers = hidden_layers
+        self.learning_rate = learning_rate
+        self.max_epochs = max_epochs
+        self.batch_size = batch_size
         self.random_state = random_state
+
+    @classmethod
+    def as_published(cls, random_state: int | None = None) -> Self:
+        """The paper's best variant (TUNA, no split, fine-tuned), with a small search."""
+        return cls(
+            method="tuna",
+            fine_tune=True,
+            beta=(0.25, 0.5),
+            hidden_layers=((64, 64), (128, 128)),
+            random_state=random_state,
+        )
 
     @property
     def n_clusters_(self) -> int:
@@ -100,6 +158,7 @@ class SurvivalKernet(SurvivalModel):
         self.tuned_ = state["tuned"] and Summaries(**state["tuned"])
 
     def _fit(self, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker) -> None:
+        read_settings(self.get_params(deep=False))
         geometry = learn_geometry(rows, self.encoding_, rng, tracker.part(0, 0.8))
         self.encoder_ = geometry.encoder.double().eval()
         self.grid_ = TimeGrid.fit(rows.y, self.time_steps)
