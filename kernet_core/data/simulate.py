@@ -119,15 +119,15 @@ def _reasons_to_cancel(features: pd.DataFrame, days: Floats) -> list[tuple[Float
     tickets, shared = number("setup_tickets").clip(max=3), number("household_size") > 2
     bad_start = -0.9 * use + 0.6 * tickets + 0.8 * (number("connection_mbps") < 25) + monthly
     drift = -0.5 * use + 1.2 * young + 0.4 * number("earlier_subscriptions") - 0.6 * shared
-    renewal = 1.7 * manual + 0.35 * price - 0.4 * use + 0.4 * price * (use < 0)
+    renewal = 2.2 * manual + 0.4 * price - 0.55 * use + 0.4 * price * (use < 0)
     renewal += 0.9 * has("payment", "voucher")
     full_price = 0.6 * price - 0.5 * use + 0.7 * has("channel", "social")
     boredom = 0.5 * price + 0.8 * has("channel", "partner") - 0.5 * has("device", "television")
     return [
         (np.exp(bad_start), 0.0008 * np.exp(-days / 20)),
-        (np.exp(drift + monthly), np.full(len(days), 0.00012)),
-        (monthly * np.exp(renewal), 0.014 * (days % 30 == 0)),
-        ((1 - monthly) * np.exp(renewal), 0.12 * (days % 365 == 0)),
+        (np.exp(drift + monthly), np.full(len(days), 0.00008)),
+        (monthly * np.exp(renewal), 0.009 * (days % 30 == 0)),
+        ((1 - monthly) * np.exp(renewal), 0.07 * (days % 365 == 0)),
         (has("promotion", "yes") * monthly * np.exp(full_price), 0.25 * (days == PROMOTION_END)),
         (np.exp(boredom), 0.0004 * days / LAST_DAY),
     ]
