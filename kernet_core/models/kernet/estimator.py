@@ -1,5 +1,6 @@
 """`SurvivalKernet`: forecasts that are the kernel-weighted counts of clusters of real records."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, Literal, Self
@@ -10,13 +11,18 @@ import torch
 from torch import nn
 
 from kernet_core.arrays import Floats, Ints
+from kernet_core.errors import ModelFileError
 from kernet_core.models.base import State, SurvivalModel, TrainingRows
 from kernet_core.models.kernet.counts import Counts, Summaries
 from kernet_core.models.kernet.default.encoder import DefaultEncoder
 from kernet_core.models.kernet.default.recipe import learn_geometry
 from kernet_core.models.kernet.geometry import embed
 from kernet_core.models.kernet.grid import TimeGrid, TimeSteps
-from kernet_core.models.kernet.net import Net, epsilon_net
+from kernet_core.models.kernet.net import Net
+from kernet_core.models.kernet.published.encoder import SphereEncoder
+from kernet_core.models.kernet.published.fine_tuning import Embedded
+from kernet_core.models.kernet.published.losses import Targets
+from kernet_core.models.kernet.published.recipe import Design, learn_design
 from kernet_core.models.kernet.settings import read_settings
 from kernet_core.progress import Tracker
 from kernet_core.survival.curves import SurvivalCurves
@@ -103,6 +109,7 @@ class SurvivalKernet(SurvivalModel):
         return cls(
             method="tuna",
             fine_tune=True,
+            sigma_rank=(0.2, 0.4),
             beta=(0.25, 0.5),
             hidden_layers=((64, 64), (128, 128)),
             random_state=random_state,
@@ -141,8 +148,9 @@ class SurvivalKernet(SurvivalModel):
 
     def get_state(self) -> State:
         weights = {name: value.numpy() for name, value in self.encoder_.state_dict().items()}
+        kind = "sphere" if isinstance(self.encoder_, SphereEncoder) else "default"
         return {
-            "encoder": {"config": self.encoder_.config, "weights": weights},
+            "encoder": {"kind": kind, "config": self.encoder_.config, "weights": weights},
             "net": asdict(self.net_),
             "grid": asdict(self.grid_),
             "counts": asdict(self.counts_),
@@ -150,24 +158,58 @@ class SurvivalKernet(SurvivalModel):
         }
 
     def set_state(self, state: State) -> None:
-        encoder, counts = state["encoder"], state["counts"]
-        self.encoder_ = DefaultEncoder(**encoder["config"]).double().eval()
-        self.encoder_.load_state_dict({k: torch.tensor(v) for k, v in encoder["weights"].items()})
+        counts = state["counts"]
+        self.encoder_ = self._restore_encoder(state["encoder"])
         self.net_, self.grid_ = Net(**state["net"]), TimeGrid(**state["grid"])
         self.counts_ = Counts(counts["sizes"], Summaries(**counts["outcomes"]), counts["profiles"])
         self.tuned_ = state["tuned"] and Summaries(**state["tuned"])
 
     def _fit(self, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker) -> None:
-        read_settings(self.get_params(deep=False))
-        geometry = learn_geometry(rows, self.encoding_, rng, tracker.part(0, 0.8))
-        self.encoder_ = geometry.encoder.double().eval()
-        self.grid_ = TimeGrid.fit(rows.y, self.time_steps)
-        counting = tracker.part(0.8, 1, "Counting each cluster's records")
-        points = embed(self.encoder_, self.encoding_, rows.frame, counting)
-        exemplars = epsilon_net(points, geometry.epsilon, rng)
-        self.net_ = Net(exemplars, geometry.tau, self.max_neighbours)
-        self.counts_ = self._count(rows.frame, rows.y, self.net_.nearest(points))
+        settings = read_settings(self.get_params(deep=False))
+        learning = tracker.part(0, 0.8)
+        if settings is None:
+            design = Design(learn_geometry(rows, self.encoding_, rng, learning), rows)
+        else:
+            design = learn_design(rows, self.encoding_, settings, rng, learning)
+        counted = design.counted
+        self.encoder_ = design.geometry.encoder.double().eval()
+        self.grid_ = TimeGrid.fit(counted.y, (settings or self).time_steps)
+        # With a sample split, the counted rows may end before the others do.
+        self.horizon_ = min(self.horizon_, self.grid_.follow_up)
+        counting = tracker.part(0.8, 0.9 if design.tuning else 1, "Counting each cluster's records")
+        points = embed(self.encoder_, self.encoding_, counted.frame, counting.part(0, 0.5))
+        self.net_, labels = design.geometry.cluster(
+            points, int(self.max_neighbours), rng, counting.part(0.5, 1)
+        )
+        self.counts_ = self._count(counted.frame, counted.y, labels)
         self.tuned_ = None
+        if design.tuning:
+            embedded = Embedded(points, Targets.on(self.grid_, counted.y))
+            tuning = tracker.part(0.9, 1, "Fine-tuning the summaries")
+            self.tuned_ = design.tuning.run(self.net_, self.counts_.outcomes, embedded, rng, tuning)
+
+    def _restore_encoder(self, saved: State) -> nn.Module:
+        encoder: nn.Module
+        if saved["kind"] == "default":
+            encoder = DefaultEncoder(**saved["config"])
+        elif saved["config"] is not None:
+            encoder = SphereEncoder.perceptron(**saved["config"], generator=torch.Generator())
+        elif self.encoder is not None:
+            encoder = SphereEncoder(copy.deepcopy(self.encoder), None)
+        else:
+            raise ModelFileError(
+                "This model has its own encoder, and the file holds only the weights. To load "
+                "it, pass the module: kc.load(path, encoder=module)."
+            )
+        try:
+            weights = {name: torch.tensor(value) for name, value in saved["weights"].items()}
+            encoder.double().load_state_dict(weights)
+        except RuntimeError as error:
+            raise ModelFileError(
+                "The saved weights do not fit the encoder. Pass a module with the layers that the "
+                f"model was fitted with, or fit it again. {error}"
+            ) from error
+        return encoder.eval()
 
     def _count(self, frame: pd.DataFrame, y: Outcome, labels: Ints) -> Counts:
         k = self.n_clusters_

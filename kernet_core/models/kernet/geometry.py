@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from kernet_core.arrays import Floats
+from kernet_core.arrays import Floats, Ints
 from kernet_core.data.encoding import Encoding
-from kernet_core.models.kernet.net import row_blocks
+from kernet_core.models.kernet.net import Net, epsilon_net, row_blocks
 from kernet_core.progress import Tracker
 
 _ENCODED_CELLS = 2**22
@@ -24,6 +24,21 @@ class Geometry:
     epsilon: float
     tau: float
 
+    def cluster(
+        self, points: Floats, max_neighbours: int, rng: np.random.Generator, tracker: Tracker
+    ) -> tuple[Net, Ints]:
+        """The net of these embedded rows, and each row's cluster. No cluster is empty."""
+        exemplars = epsilon_net(points, self.epsilon, rng, tracker.part(0, 0.5))
+        while True:
+            net = Net(exemplars, self.tau, max_neighbours)
+            tracker.report(0.5)
+            labels = net.nearest(points)
+            # Rounding or the approximate search can send even an exemplar to another's cluster.
+            used = np.bincount(labels, minlength=len(net)) > 0
+            if used.all():
+                return net, labels
+            exemplars = exemplars[used]
+
 
 def embed(encoder: nn.Module, encoding: Encoding, frame: pd.DataFrame, tracker: Tracker) -> Floats:
     """Embed raw rows with an encoder in float64, a block at a time.
@@ -35,6 +50,13 @@ def embed(encoder: nn.Module, encoding: Encoding, frame: pd.DataFrame, tracker: 
     for rows in row_blocks(max(len(frame), 1), _ENCODED_CELLS // len(encoding.input_names)):
         tracker.report(rows.start / max(len(frame), 1))
         inputs = torch.from_numpy(encoding.transform(frame.iloc[rows]))
-        with torch.inference_mode():
-            parts += [encoder(block.double()).numpy() for block in inputs.split(_NETWORK_ROWS)]
+        parts.append(embed_inputs(encoder, inputs))
     return np.concatenate(parts)
+
+
+def embed_inputs(encoder: nn.Module, inputs: Tensor) -> Floats:
+    """Embed rows that are already encoded."""
+    with torch.inference_mode():
+        return np.concatenate(
+            [encoder(rows.double()).numpy() for rows in inputs.split(_NETWORK_ROWS)]
+        )

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from kernet_core.arrays import Floats, Ints
+from kernet_core.progress import Tracker
 
 # Up to about this many exemplars, one matrix product finds neighbours faster than an index.
 MAX_EXACT_EXEMPLARS = 8192
@@ -88,7 +89,9 @@ class Net:
         return index
 
 
-def epsilon_net(points: Floats, epsilon: float, rng: np.random.Generator) -> Floats:
+def epsilon_net(
+    points: Floats, epsilon: float, rng: np.random.Generator, tracker: Tracker | None = None
+) -> Floats:
     """Exemplars more than ε apart, with every point within ε of one of them.
 
     Points are visited in random order, and each one not yet covered becomes an exemplar.

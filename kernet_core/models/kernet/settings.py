@@ -27,10 +27,10 @@ class PublishedSettings:
     max_neighbours: int = 128
     tau: float = math.sqrt(2 * math.log(10))
     beta: tuple[float, ...] = (0.25,)
-    eta: tuple[float, ...] = (0.01,)
-    sigma_rank: tuple[float, ...] = (1.0,)
+    eta: tuple[float, ...] = (0.1,)
+    sigma_rank: tuple[float, ...] = (0.3,)
     hidden_layers: tuple[Widths, ...] = ((64, 64),)
-    learning_rate: float = 0.001
+    learning_rate: float = 0.003
     max_epochs: int = 100
     batch_size: int = 512
 
@@ -51,6 +51,11 @@ def read_settings(parameters: Mapping[str, Any]) -> PublishedSettings | None:
         raise _unused("hidden_layers", "your own encoder. Drop the encoder")
     if "sigma_rank" in given and given.get("eta") == (1,):
         raise _unused("sigma_rank", "eta=1, which turns the ranking loss off. Lower eta")
+    if given["method"] == "cold" and len(given.get("hidden_layers", ())) > 1:
+        raise SettingError(
+            "Only TUNA chooses among several hidden_layers. Give one list of widths, or set "
+            'method="tuna".'
+        )
     known = {field.name for field in fields(PublishedSettings)}
     # PublishedSettings has its own default for whatever was left to choose.
     chosen = {name: value for name, value in given.items() if name in known and value != "auto"}
@@ -103,8 +108,8 @@ _RULES: dict[str, _Rule] = {
     "tau": _POSITIVE,
     "beta": _SHARE,
     "eta": _SHARE,
-    # Below this, exp(1 / sigma_rank) in the ranking loss nears the end of float32.
-    "sigma_rank": (lambda v: _number(v) and v >= 0.02, "a number from 0.02"),
+    # Below this, the ranking loss's gradient, near exp(1 / sigma_rank), can overflow when squared.
+    "sigma_rank": (lambda v: _number(v) and v >= 0.05, "a number from 0.05"),
     "hidden_layers": (
         lambda v: isinstance(v, tuple) and all(map(_whole, v)),
         "a list of layer widths such as [64, 64]",
