@@ -48,6 +48,10 @@ class Encoding:
         """Where each feature lies in a row that lists every feature's bins."""
         return _slices([len(feature.bin_labels) for feature in self.features])
 
+    def typical_row(self) -> pd.DataFrame:
+        """One made-up record with each feature's median or commonest level."""
+        return pd.DataFrame({feature.name: [feature.typical] for feature in self.features})
+
     def read(self, frame: pd.DataFrame) -> list[np.ndarray]:
         """Each feature's values: numbers with NaN for blanks, or level codes."""
         if missing := [name for name in self.columns if name not in frame.columns]:

@@ -48,7 +48,7 @@ class NumberFeature:
         if len(distinct) + has_blanks < 2:
             return None
         listed = len(distinct) <= MAX_LISTED_VALUES
-        edges = distinct[:-1] if listed else _quintile_edges(known)
+        edges = distinct[:-1] if listed else quantile_edges(known, 5)
         return cls(
             name,
             mean=float(known.mean()),
@@ -72,6 +72,10 @@ class NumberFeature:
         cuts = [number_label(edge) for edge in self.edges]
         middle = [f"> {low} to {high}" for low, high in pairwise(cuts)]
         return [f"≤ {cuts[0]}", *middle, f"> {cuts[-1]}", BLANK]
+
+    @property
+    def typical(self) -> float:
+        return self.median
 
     def read(self, column: pd.Series) -> Floats:
         return _as_numbers(self.name, column)
@@ -131,6 +135,10 @@ class CategoryFeature:
     def bin_labels(self) -> list[str]:
         return [*self.levels, OTHER, BLANK]
 
+    @property
+    def typical(self) -> str | None:
+        return self.levels[0] if self.levels else None
+
     def read(self, column: pd.Series) -> Ints:
         """Each row's position in `bin_labels`."""
         pooled, blank = len(self.levels), len(self.levels) + 1
@@ -188,9 +196,9 @@ def _as_numbers(name: str, column: pd.Series) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _quintile_edges(values: Floats) -> Floats:
-    """Quintile cuts, rounded to the fewest digits that leave the bins much as they are."""
-    cuts = np.unique(np.quantile(values, [0.2, 0.4, 0.6, 0.8], method="lower"))
+def quantile_edges(values: Floats, n_bins: int) -> Floats:
+    """Cuts into equal bins, rounded to the fewest digits that leave the bins much as they are."""
+    cuts = np.unique(np.quantile(values, np.arange(1, n_bins) / n_bins, method="lower"))
     cuts = cuts[cuts < values.max()]
     if not len(cuts):
         cuts = values[values < values.max()].max(keepdims=True)

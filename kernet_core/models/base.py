@@ -32,6 +32,7 @@ class ModelCard:
     caveats: tuple[str, ...] = ()
     linkage: str = "ward"
     group_names: tuple[str, ...] = ()
+    group_of_cluster: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,106 @@
+"""The tree that joins clusters into ever larger superclusters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import cdist
+
+from kernet_core.arrays import Floats, Ints
+from kernet_core.errors import SettingError
+
+LINKAGES = ("ward", "complete")
+# Linkage needs memory in the square of its leaves, so more clusters are first pooled into this many.
+MAX_LEAVES = 1000
+# Ninety training rows leave about thirty held-out ones, the fewest whose curve can be read.
+_USEFUL_ROWS, _USEFUL_SHARE = 90, 0.03
+_USUAL_GROUPS, _MOST_GROUPS = 5, 8
+# A merge that costs this many times the one before it joins groups that are really apart.
+_CLEAR_GAP = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """`merges` is a SciPy linkage matrix over leaves, each of which is one or more clusters."""
+
+    leaf_of_cluster: Ints
+    leaf_sizes: Floats
+    merges: Floats
+
+    @classmethod
+    def grow(cls, exemplars: Floats, sizes: Ints, linkage: str) -> "Tree":
+        if linkage not in LINKAGES:
+            raise SettingError(f"The linkage must be {' or '.join(LINKAGES)}, not '{linkage}'.")
+        weights = np.maximum(sizes, 1e-9)
+        leaves = _pool(exemplars, weights)
+        leaf_sizes = np.bincount(leaves, weights)
+        sums = np.column_stack([np.bincount(leaves, weights * axis) for axis in exemplars.T])
+        centres = sums / leaf_sizes[:, None]
+        if linkage == "complete" and len(centres) > 1:
+            return cls(leaves, leaf_sizes, hierarchy.linkage(centres, "complete"))
+        return cls(leaves, leaf_sizes, _weighted_ward(centres, leaf_sizes))
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.leaf_sizes)
+
+    def cut(self, n_groups: int) -> Ints:
+        """Each cluster's branch when the tree is cut into this many."""
+        return self._cut_leaves(n_groups)[self.leaf_of_cluster]
+
+    def natural_count(self) -> int:
+        """The number of well-separated groups if there is one, or else a handful of useful size."""
+        least = max(_USEFUL_ROWS, _USEFUL_SHARE * self.leaf_sizes.sum())
+        useful = [
+            count
+            for count in range(2, min(_MOST_GROUPS, self.n_leaves) + 1)
+            if np.bincount(self._cut_leaves(count), self.leaf_sizes).min() >= least
+        ]
+        costs = np.r_[self.merges[::-1, 2] ** 2, 0]
+        apart = [count for count in useful if costs[count - 2] > _CLEAR_GAP * costs[count - 1]]
+        usual = [count for count in useful if count <= _USUAL_GROUPS]
+        # Any continuum splits cheaply in two, so that gap alone does not settle the number.
+        return max([count for count in apart if count > 2] or usual or [min(2, self.n_leaves)])
+
+    def _cut_leaves(self, n_groups: int) -> Ints:
+        branch = np.arange(2 * self.n_leaves - 1)
+        for step in reversed(range(self.n_leaves - n_groups)):
+            branch[self.merges[step, :2].astype(int)] = branch[self.n_leaves + step]
+        return np.unique(branch[: self.n_leaves], return_inverse=True)[1]
+
+
+def _pool(exemplars: Floats, weights: Floats) -> Ints:
+    if len(exemplars) <= MAX_LEAVES:
+        return np.arange(len(exemplars))
+    from sklearn.cluster import KMeans
+
+    # Seeds spread over the clusters by size give every dense region its share of leaves.
+    seeds = np.random.default_rng(0).choice(
+        len(exemplars), MAX_LEAVES, replace=False, p=weights / weights.sum()
+    )
+    means = KMeans(MAX_LEAVES, init=exemplars[seeds], n_init=1, max_iter=5)
+    return np.unique(means.fit(exemplars, sample_weight=weights).labels_, return_inverse=True)[1]
+
+
+def _weighted_ward(centres: Floats, sizes: Floats) -> Floats:
+    """Ward's linkage as if each leaf were repeated once per member, which SciPy cannot do."""
+    n = len(centres)
+    centres, sizes = centres.copy(), sizes.copy()
+    node, leaves, gone = np.arange(n), np.ones(n), np.zeros(n, dtype=bool)
+
+    def costs_from(rows: slice) -> Floats:
+        harmonic = 2 * sizes[rows, None] * sizes / (sizes[rows, None] + sizes)
+        return np.where(gone, np.inf, harmonic * cdist(centres[rows], centres, "sqeuclidean"))
+
+    costs = costs_from(slice(None))
+    np.fill_diagonal(costs, np.inf)
+    merges = np.empty((n - 1, 4))
+    for step in range(n - 1):
+        a, b = divmod(int(costs.argmin()), n)
+        leaves[a] += leaves[b]
+        merges[step] = node[a], node[b], np.sqrt(costs[a, b]), leaves[a]
+        centres[a] = np.average(centres[[a, b]], axis=0, weights=sizes[[a, b]])
+        sizes[a], node[a], gone[b] = sizes[a] + sizes[b], n + step, True
+        costs[a] = costs[:, a] = costs_from(slice(a, a + 1))[0]
+        costs[b] = costs[:, b] = costs[a, a] = np.inf
+    return merges

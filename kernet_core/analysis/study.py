@@ -1,0 +1,112 @@
+"""One analysis: a cohort, its split, and the kernet fitted on the training part."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from kernet_core.analysis.descriptions import Describer
+from kernet_core.analysis.populations import Population, Rows, StoredCounts
+from kernet_core.arrays import Ints
+from kernet_core.data.cohort import Cohort
+from kernet_core.data.screening import Selection
+from kernet_core.progress import ProgressCallback
+from kernet_core.storage.cache import cached_fit
+from kernet_core.survival.outcome import Outcome
+from kernet_core.survival.splits import hold_out
+
+if TYPE_CHECKING:
+    from kernet_core.models.base import SurvivalModel
+    from kernet_core.models.kernet.estimator import SurvivalKernet
+
+HOLD_OUT_ONE_IN = 4
+Model = TypeVar("Model", bound="SurvivalModel")
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A cohort and its features, with a quarter of the people held out from all fitting."""
+
+    cohort: Cohort
+    selection: Selection
+    seed: int
+
+    @cached_property
+    def split(self) -> tuple[Ints, Ints]:
+        """The training rows and the held-out rows."""
+        rng = np.random.default_rng(self.seed)
+        return hold_out(self.cohort.outcome, HOLD_OUT_ONE_IN, rng, self.cohort.people)
+
+    def take(self, rows: Ints) -> tuple[pd.DataFrame, Outcome, Ints]:
+        """These rows' features, outcome and people."""
+        cohort = self.cohort
+        columns = {name: cohort.frame[name].array.take(rows) for name in self.selection.features}
+        return pd.DataFrame(columns, copy=False), cohort.outcome[rows], cohort.people[rows]
+
+    def fit(self, model: Model, progress: ProgressCallback | None = None) -> Model:
+        """Fit on the training rows, or fetch that very fit from the cache."""
+
+        def fit_now() -> Model:
+            frame, y, people = self.take(self.split[0])
+            return model.fit(frame, y, groups=people, progress=progress)
+
+        cohort = self.cohort
+        key = repr((cohort.digest, self.selection.features, self.seed))
+        fitted = cached_fit(model, key, fit_now)
+        fitted.card_ = replace(
+            fitted.card_,
+            outcome=cohort.definition,
+            reading=cohort.table.options,
+            caveats=cohort.caveats,
+        )
+        return fitted
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A fitted kernet, with the design that it came from unless it was opened from a file."""
+
+    model: "SurvivalKernet"
+    design: Design | None = None
+
+    @cached_property
+    def training(self) -> Population:
+        if self.design is None:
+            return StoredCounts(self.model)
+        return Rows("training rows", self.model, *self.design.take(self.design.split[0]), False)
+
+    @cached_property
+    def held_out(self) -> Rows | None:
+        if self.design is None or not len(self.design.split[1]):
+            return None
+        return Rows("held-out rows", self.model, *self.design.take(self.design.split[1]), True)
+
+    @cached_property
+    def describer(self) -> Describer:
+        return Describer.of(self.training)
+
+    @property
+    def unit(self) -> str:
+        """The time unit's name, or an empty string."""
+        return self.model.card_.outcome.unit if self.model.card_.outcome else ""
+
+    @property
+    def horizons(self) -> list[float]:
+        return round_horizons(self.model.horizon_, self.unit)
+
+
+def round_horizons(limit: float, unit: str) -> list[float]:
+    """Up to three times that people would quote, the last one near the limit."""
+    usual = {
+        "days": [1, 3, 7, 14, 30, 60, 90, 180, *(round(365.2 * y) for y in (1, 2, 3, 5, 10, 20))],
+        "weeks": [1, 2, 4, 8, 13, 26, 52, 104, 156, 260, 520],
+        "months": [1, 3, 6, 12, 24, 36, 60, 120, 180, 240],
+    }.get(unit.lower(), [])
+    if not usual or not 3 * usual[0] <= limit <= 2 * usual[-1]:
+        power = int(np.floor(np.log10(limit)))
+        usual = [float(f"{digit}e{p}") for p in range(power - 2, power + 1) for digit in (1, 2, 5)]
+    within = np.array([time for time in usual if time <= limit], dtype=float)
+    wanted = within[-1] * np.array([1 / 6, 1 / 2.2, 1])
+    return sorted({float(within[np.abs(np.log(within / time)).argmin()]) for time in wanted})
