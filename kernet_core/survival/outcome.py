@@ -43,6 +43,10 @@ class Outcome:
     def n_events(self) -> int:
         return int(self.event.sum())
 
+    def censored_at(self, limit: float) -> "Outcome":
+        """What would have been seen if follow-up had stopped at this time."""
+        return Outcome(np.minimum(self.time, limit), self.event & (self.time <= limit))
+
 
 def as_outcome(y: Any) -> Outcome:
     """Accept an `Outcome`, or scikit-survival's structured array of a bool and a time."""

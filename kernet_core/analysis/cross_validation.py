@@ -1,0 +1,97 @@
+"""Cross-validation of the whole pipeline, for cohorts too small to spare a test set."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from kernet_core.analysis.accuracy import SCORED_ROWS, Accuracy, score_forecasts
+from kernet_core.analysis.peers import fit_baselines, matched_rows, model_name
+from kernet_core.arrays import Ints
+from kernet_core.errors import NotComputable, SettingError
+from kernet_core.models.base import SurvivalModel
+from kernet_core.progress import ProgressCallback, Tracker
+from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.survival.outcome import Outcome
+from kernet_core.survival.splits import assign_folds, person_codes, sample_with_events
+
+
+def cross_validate(
+    model: SurvivalModel,
+    X: Any,
+    y: Any,
+    *,
+    others: dict[str, SurvivalModel] | None = None,
+    groups: Any = None,
+    n_folds: int = 5,
+    seed: int = 0,
+    progress: ProgressCallback | None = None,
+) -> Accuracy:
+    """Refit the model, the baselines and `others` without each fold, and score them on it.
+
+    The models passed in lend their settings only, and are left as they are. Rows that share a
+    value of `groups` (an ID) share a fold.
+    """
+    frame, y = matched_rows(X, y)
+    name, n_rows = model_name(model, others or {}), len(y)
+    templates = {name: model} | (others or {})
+    rng, tracker = np.random.default_rng(seed), Tracker(progress)
+    rows = sample_with_events(y, SCORED_ROWS, rng)
+    frame, y, people = frame.iloc[rows], y[rows], person_codes(groups, n_rows)[rows]
+    folds = _folds(y, n_folds, rng, people)
+
+    notes = [f"Every row is scored by models fitted without its fold, one of {n_folds}."]
+    if len(rows) < n_rows:
+        notes.append(f"The folds hold a random sample of {len(rows):,} of the {n_rows:,} rows.")
+    by_fold = []
+    for fold in range(n_folds):
+        stage = f"Fitting fold {fold + 1} of {n_folds}"
+        fitting = tracker.part(0.9 * fold / n_folds, 0.9 * (fold + 1) / n_folds, stage)
+        kept = folds != fold
+        training, fitted = (frame[kept], y[kept]), {}
+        for done, (each, template) in enumerate(templates.items()):
+            part = fitting.part(0.8 * done / len(templates), 0.8 * (done + 1) / len(templates))
+            fitted[each] = _fresh(template, seed).fit(
+                *training, groups=people[kept], progress=part.forward
+            )
+        baselines = fit_baselines(
+            *training, groups=people[kept], seed=seed, progress=fitting.part(0.8, 1).forward
+        )
+        notes += baselines.notes
+        models = {name: fitted[name]} | baselines | fitted
+        by_fold.append({each: m.predict_survival(frame[~kept]) for each, m in models.items()})
+
+    forecasts = {
+        each: _pooled([found[each] for found in by_fold], folds)
+        for each in by_fold[0]
+        if all(each in found for found in by_fold)
+    }
+    accuracy = score_forecasts(forecasts, y, people, rng, tracker.part(0.9, 1), folds)
+    return accuracy.with_notes(*dict.fromkeys(notes))
+
+
+def _folds(y: Outcome, n_folds: int, rng: np.random.Generator, people: Ints) -> Ints:
+    if not isinstance(n_folds, Integral) or n_folds < 2:
+        raise SettingError(f"n_folds must be a whole number from 2 up, not {n_folds!r}.")
+    if (found := len(np.unique(people[y.event]))) < n_folds:
+        raise NotComputable(
+            f"{n_folds} folds need an event each, but the number of people with one is {found}. "
+            "Use fewer folds, or more data."
+        )
+    return assign_folds(y, n_folds, rng, people)
+
+
+def _fresh(template: SurvivalModel, seed: int) -> SurvivalModel:
+    model = clone(template)
+    return model.set_params(random_state=seed) if model.random_state is None else model
+
+
+def _pooled(parts: list[SurvivalCurves], folds: Ints) -> SurvivalCurves:
+    """The folds' curves in row order, unchanged as far as the shortest follow-up among them."""
+    knots = np.unique(np.concatenate([curves.times for curves in parts]))
+    knots = knots[knots <= min(curves.follow_up for curves in parts)]
+    survival = np.empty((len(folds), len(knots)))
+    for fold, curves in enumerate(parts):
+        survival[folds == fold] = curves.at(knots)
+    return SurvivalCurves(knots, survival)
