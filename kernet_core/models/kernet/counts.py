@@ -1,11 +1,13 @@
 """What each cluster keeps about its members, and the hazard that follows from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from kernet_core.arrays import Floats, Ints
+from kernet_core.errors import SettingError
 from kernet_core.models.kernet.grid import TimeGrid
 from kernet_core.survival.outcome import Outcome
 
@@ -15,6 +17,8 @@ PSEUDO_RECORDS = 2.0
 With them, a record with no neighbour, or whose neighbours have all left, gets the population's
 hazard instead of 0/0, and one whose neighbours had no events still looks safe.
 """
+# Each table then takes at most a gigabyte.
+_MAX_CELLS = 2**27
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,11 @@ class Summaries:
     def tally(cls, labels: Ints, n_clusters: int, y: Outcome, grid: TimeGrid) -> "Summaries":
         # Column 0 takes the rows censored before the first step.
         width = len(grid) + 1
+        if n_clusters * width > _MAX_CELLS:
+            raise SettingError(
+                f"{n_clusters:,} clusters by {len(grid):,} time steps are too many counts to keep. "
+                "Lower time_steps, or raise beta for fewer clusters."
+            )
         cells = labels * width + grid.last_step(y) + 1
 
         def count(chosen: Ints) -> Floats:
@@ -37,7 +46,7 @@ class Summaries:
         at_risk = count(cells)[:, ::-1].cumsum(axis=1)[:, ::-1]
         return cls(count(cells[grid.has_event(y)]), np.ascontiguousarray(at_risk))
 
-    @property
+    @cached_property
     def pooled_hazard(self) -> Floats:
         return step_hazard(self.events.sum(axis=0), self.at_risk.sum(axis=0))
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 from torch import nn
 
 from kernet_core.arrays import Floats, Ints
@@ -109,8 +110,8 @@ class SurvivalKernet(SurvivalModel):
         return cls(
             method="tuna",
             fine_tune=True,
-            sigma_rank=(0.2, 0.4),
-            beta=(0.25, 0.5),
+            sigma_rank=(0.2, 0.3),
+            beta=(0.25, 0.35, 0.5),
             hidden_layers=((64, 64), (128, 128)),
             random_state=random_state,
         )
@@ -140,11 +141,16 @@ class SurvivalKernet(SurvivalModel):
 
     def forecast(self, points: Floats) -> SurvivalCurves:
         """The curves of rows that are already embedded."""
-        hazard = np.empty((len(points), len(self.grid_)))
-        population = self.counts_.outcomes.pooled_hazard
+        times = self.forecast_from_weights(np.empty((0, self.n_clusters_))).times
+        survival = np.empty((len(points), len(times)))
         for rows, weights in self.net_.weights(points):
-            hazard[rows] = self.summaries_.hazard(weights, population)
-        return self.grid_.curves(hazard)
+            survival[rows] = self.forecast_from_weights(weights).survival
+        return SurvivalCurves(times, survival)
+
+    def forecast_from_weights(self, weights: Floats | sparse.csr_array) -> SurvivalCurves:
+        """The curves of one block of `net_.weights`."""
+        population = self.counts_.outcomes.pooled_hazard
+        return self.grid_.curves(self.summaries_.hazard(weights, population))
 
     def get_state(self) -> State:
         weights = {name: value.numpy() for name, value in self.encoder_.state_dict().items()}

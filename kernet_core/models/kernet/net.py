@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from kernet_core.arrays import Floats, Ints
+from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.progress import Tracker
 
-# Up to about this many exemplars, one matrix product finds neighbours faster than an index.
+# Up to about this many exemplars, a matrix product finds 128 neighbours faster than an index.
 MAX_EXACT_EXEMPLARS = 8192
+# Finding only the nearest needs no selection and no kernel, so the product leads for longer.
+MAX_EXACT_NEAREST = 65536
 # Distances are worked out in blocks of this many, so that they stay in the processor's cache.
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS = 2**17
+_TILE_EXEMPLARS = 512
+_COVER_EXEMPLARS = 128
+_INDEX_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,36 +39,52 @@ class Net:
 
     def nearest(self, points: Floats) -> Ints:
         """Each point's nearest exemplar."""
+        if len(self) > MAX_EXACT_NEAREST:
+            return self._index.knn_query(points, k=1)[0][:, 0].astype(np.intp)
         labels = np.empty(len(points), dtype=np.intp)
-        for rows in self._blocks(len(points)):
-            if len(self) <= MAX_EXACT_EXEMPLARS:
-                labels[rows] = _closeness(points[rows], self._lifted).argmax(axis=1)
-            else:
-                labels[rows] = self._index.knn_query(points[rows], k=1)[0][:, 0]
+        for rows in row_blocks(len(points), _block_rows(min(len(self), _TILE_EXEMPLARS))):
+            labels[rows] = self._exact_nearest(_pad(points[rows]))
         return labels
 
     def weights(self, points: Floats) -> Iterator[tuple[slice, Floats | sparse.csr_array]]:
         """Block by block, the truncated kernel exp(-distance²), shaped (rows, exemplars)."""
-        exact = len(self) <= MAX_EXACT_EXEMPLARS
-        for rows in self._blocks(len(points)):
+        # The index slows down as it is asked for more neighbours, and the product does not.
+        exact = len(self) <= MAX_EXACT_EXEMPLARS * max(self.max_neighbours / 128, 1)
+        for rows in row_blocks(len(points), _block_rows(len(self)) if exact else _INDEX_ROWS):
             yield rows, (self._exact_weights if exact else self._indexed_weights)(points[rows])
 
-    def _blocks(self, n_points: int) -> Iterator[slice]:
-        exact = len(self) <= MAX_EXACT_EXEMPLARS
-        return row_blocks(n_points, min(_BLOCK_CELLS // len(self), 2048) if exact else 1024)
+    def _exact_nearest(self, padded: Floats) -> Ints:
+        every_row = np.arange(len(padded))
+        labels, best = np.zeros(len(padded), dtype=np.intp), np.full(len(padded), -np.inf)
+        for tile in row_blocks(len(self), _TILE_EXEMPLARS):
+            closeness = padded @ self._lifted[:, tile]
+            found = closeness.argmax(axis=1)
+            if len(self) <= _TILE_EXEMPLARS:
+                return found
+            value = closeness[every_row, found]
+            labels = np.where(value > best, found + tile.start, labels)
+            np.maximum(best, value, out=best)
+        return labels
 
     def _exact_weights(self, points: Floats) -> Floats:
-        exponent = _closeness(points, self._lifted)
+        exponent = _pad(points) @ self._lifted
         exponent -= np.square(points).sum(axis=1, keepdims=True)
         in_reach = exponent >= -(self.tau**2)
         if len(self) > self.max_neighbours:
-            crowded = np.flatnonzero(np.count_nonzero(in_reach, axis=1) > self.max_neighbours)
-            beyond = len(self) - self.max_neighbours
-            far = np.argpartition(exponent[crowded], beyond, axis=1)[:, :beyond]
-            in_reach[crowded[:, None], far] = False
+            self._keep_nearest(in_reach, exponent)
         weights = np.exp(exponent.clip(-(self.tau**2), 0, out=exponent), out=exponent)
         weights *= in_reach
         return weights
+
+    def _keep_nearest(self, in_reach: Bools, exponent: Floats) -> None:
+        """Leave at most `max_neighbours` in reach of each row. Ties go to the first exemplars."""
+        k = self.max_neighbours
+        if _row_counts(in_reach).max() <= k:
+            return
+        # Partitioning the values is several times faster than partitioning their positions.
+        in_reach &= exponent >= np.partition(exponent, -k, axis=1)[:, -k, None]
+        for row in np.flatnonzero(_row_counts(in_reach) > k):
+            in_reach[row, np.argsort(-exponent[row], kind="stable")[k:]] = False
 
     def _indexed_weights(self, points: Floats) -> sparse.csr_array:
         k = min(self.max_neighbours, len(self))
@@ -97,32 +118,54 @@ def epsilon_net(
     Points are visited in random order, and each one not yet covered becomes an exemplar.
     """
     if epsilon == 0:
-        return np.unique(points, axis=0)
-    exemplars = points[:0]
-    lifted = _lift(exemplars)
+        # Equal rows can differ in their last digits, depending on their place in a batch.
+        return points[np.unique(points.round(9), axis=0, return_index=True)[1]]
+    exemplars: list[Floats] = []
+    tiles: list[Floats] = []
     order = rng.permutation(len(points))
-    for rows in row_blocks(len(points), 512):
-        block = points[order[rows]]
-        closest = _closeness(block, lifted).max(axis=1, initial=-np.inf)
-        uncovered = block[np.square(block).sum(axis=1) - closest > epsilon**2]
-        added = []
+    for step, rows in enumerate(row_blocks(len(points), 512)):
+        if tracker and step % 64 == 0:
+            tracker.report(rows.start / len(points))
+        uncovered = _uncovered(points.take(order[rows], axis=0), tiles, epsilon)
+        if not len(uncovered):
+            continue
+        full_tiles = len(exemplars) // _COVER_EXEMPLARS
         while len(uncovered):
-            added.append(uncovered[0])
-            uncovered = uncovered[np.square(uncovered - added[-1]).sum(axis=1) > epsilon**2]
-        if added:
-            exemplars = np.vstack([exemplars, *added])
-            lifted = _lift(exemplars)
-    return exemplars
+            exemplars.append(uncovered[0].copy())
+            gaps = uncovered[1:] - uncovered[0]
+            uncovered = uncovered[1:][np.einsum("ij,ij->i", gaps, gaps) > epsilon**2]
+        latest = np.array(exemplars[full_tiles * _COVER_EXEMPLARS :])
+        tiles[full_tiles:] = [_lift(latest[t]) for t in row_blocks(len(latest), _COVER_EXEMPLARS)]
+    return np.array(exemplars)
 
 
 def row_blocks(n_rows: int, size: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
+def _uncovered(points: Floats, tiles: list[Floats], epsilon: float) -> Floats:
+    """The points beyond ε of every exemplar. Early tiles cover most, which spares the later."""
+    padded, needed = _pad(points), np.square(points).sum(axis=1) - epsilon**2
+    for tile in tiles:
+        beyond = (tile.T @ padded.T).max(axis=0) < needed
+        padded, needed = padded[beyond], needed[beyond]
+        if not len(padded):
+            break
+    return padded[:, :-1]
+
+
+def _block_rows(n_exemplars: int) -> int:
+    return min(max(_BLOCK_CELLS // n_exemplars, 32), 2048)
+
+
+def _row_counts(flags: Bools) -> Ints:
+    return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1)
+
+
 def _lift(exemplars: Floats) -> Floats:
+    """`_pad(points) @ _lift(exemplars)` is |point|² - distance² to each exemplar."""
     return np.vstack([2 * exemplars.T, -np.square(exemplars).sum(axis=1)])
 
 
-def _closeness(points: Floats, lifted: Floats) -> Floats:
-    """|point|² - distance² to each exemplar, in one matrix product."""
-    return np.column_stack([points, np.ones(len(points))]) @ lifted
+def _pad(points: Floats) -> Floats:
+    return np.column_stack([points, np.ones(len(points))])

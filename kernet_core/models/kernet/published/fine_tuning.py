@@ -11,7 +11,12 @@ from torch import Tensor, nn
 from kernet_core.arrays import Floats
 from kernet_core.models.kernet.counts import PSEUDO_RECORDS, Summaries
 from kernet_core.models.kernet.net import Net
-from kernet_core.models.kernet.published.losses import SurvivalLoss, Targets, still_at_risk
+from kernet_core.models.kernet.published.losses import (
+    SurvivalLoss,
+    Targets,
+    likelihood_loss,
+    still_at_risk,
+)
 from kernet_core.models.training import Schedule, minimise
 from kernet_core.progress import Tracker
 
@@ -89,11 +94,14 @@ def plan_tuning(
     rng: np.random.Generator,
     tracker: Tracker,
 ) -> TuningPlan:
-    """Fine-tune in place with early stopping, and note how many steps were worth taking."""
+    """Fine-tune in place, and note how many steps were worth taking.
+
+    The likelihood decides when to stop: the ranking loss goes on falling as calibration is lost.
+    """
     checks: list[float] = []
 
     def validation_loss() -> float:
-        checks.append(loss(tunable(validation.points), validation.targets).item())
+        checks.append(likelihood_loss(tunable(validation.points), validation.targets).item())
         return checks[-1]
 
     batch_loss = _batch_loss(tunable, loss, rows)
