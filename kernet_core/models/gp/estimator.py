@@ -35,7 +35,7 @@ class GaussianProcessSurvival(SurvivalModel):
     Parameters
     ----------
     approximation : "pseudo_inputs" (at k-means centres) or "random_features" (random waves).
-    likelihood : "full" (around a Weibull baseline) or "partial" (Cox's, with a free baseline).
+    likelihood : "partial" (Cox's, with a free baseline) or "full" (around a Weibull baseline).
     link : "exponential", or "square", under which the very safest records can look risky.
     n_pseudo_inputs : M. None chooses it from the number of inputs.
     n_random_features : m, the frequencies per input.
@@ -56,7 +56,7 @@ class GaussianProcessSurvival(SurvivalModel):
         self,
         *,
         approximation: Literal["pseudo_inputs", "random_features"] = "pseudo_inputs",
-        likelihood: Literal["full", "partial"] = "full",
+        likelihood: Literal["full", "partial"] = "partial",
         link: Literal["exponential", "square"] = "exponential",
         n_pseudo_inputs: int | None = None,
         n_random_features: int = 50,

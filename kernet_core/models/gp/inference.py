@@ -19,10 +19,11 @@ from kernet_core.models.gp.priors import Prior
 from kernet_core.models.training import Schedule, minimise
 from kernet_core.progress import Tracker
 
-MIN_UPDATES = 50
-MIN_PASSES = 15
+UPDATES = 50
 LEARNING_RATE = 0.2
-BATCH_VALUES = 2**20
+MAX_UNBATCHED_ROWS = 2000
+N_BATCHES = 3
+CHUNK_VALUES = 2**18
 DAMPING = 0.7
 # A tangent to exp() is only good nearby: no row's log hazard may rise by more in one move.
 MAX_RISE = 2.0
@@ -110,21 +111,22 @@ def infer(
     prior: Prior, likelihood: Likelihood, rng: np.random.Generator, tracker: Tracker
 ) -> Posterior:
     """Train the prior's scales and lengths in place, and return the posterior under them."""
-    n_steps = len(likelihood.timeline)
-    batch_size = max(BATCH_VALUES // likelihood.design.numel(), 1)
-    tangents = Tangents(likelihood)
-    for steps in torch.arange(n_steps).split(batch_size):
-        tracker.report(0)
-        tangents.move(steps, tangents.mean[steps], tangents.covariance[steps])
+    n_steps, tangents = len(likelihood.timeline), Tangents(likelihood)
+    chunk_size = max(CHUNK_VALUES // likelihood.design.numel(), 1)
+    for chunk in torch.arange(n_steps).split(chunk_size):
+        tangents.move(chunk, tangents.mean[chunk], tangents.covariance[chunk])
 
     def batch_loss(steps: Tensor) -> Tensor:
         posterior = Posterior.solve(prior, tangents)
         with torch.no_grad():
-            tangents.move(steps, *posterior.moments(steps))
+            # Neighbouring steps share most of their risk sets, so sorting wastes fewer rows.
+            for chunk in steps.sort().values.split(chunk_size):
+                tangents.move(chunk, *posterior.moments(chunk))
         return (prior.penalty() - posterior.bound) / len(likelihood.y)
 
-    updates = max(MIN_UPDATES, MIN_PASSES * math.ceil(n_steps / batch_size))
-    schedule = Schedule(updates, batch_size, LEARNING_RATE, anneal=True, check_every=2)
+    n_batches = 1 if len(likelihood.y) <= MAX_UNBATCHED_ROWS else N_BATCHES
+    batch_size = math.ceil(n_steps / n_batches)
+    schedule = Schedule(UPDATES, batch_size, LEARNING_RATE, anneal=True, check_every=1)
     minimise(prior, batch_loss, n_steps, schedule, rng, tracker)
     with torch.no_grad():
         return Posterior.solve(prior, tangents)

@@ -34,7 +34,9 @@ class Timeline:
         # Steps end on observed times, so times in whole months leave no step without them.
         lasts = np.searchsorted(clock, np.arange(1, MAX_STEPS) / MAX_STEPS)
         at_zero = np.flatnonzero((times == 0) & (events > 0))
-        lasts = np.unique(np.r_[at_zero, lasts, len(times) - 1])
+        # A spike of tied events gets a step of its own, or it would be smeared over earlier times.
+        before_spikes = np.flatnonzero(np.diff(clock) > 2 / MAX_STEPS)
+        lasts = np.unique(np.r_[at_zero, before_spikes, lasts, len(times) - 1])
         ends, ticks = times[lasts], np.r_[0, clock[lasts]]
         enough = np.sort(y.time)[-min(MIN_AT_RISK, len(y))]
         n_supported = np.searchsorted(ends, min(enough, y.time[y.event].max())) + 1
