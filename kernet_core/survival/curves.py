@@ -71,6 +71,8 @@ class SurvivalCurves:
 
     def quantile(self, share: float) -> Floats:
         """The time by which this share has had the event; inf when follow-up ends first."""
+        if not 0 < share <= 1:
+            raise SettingError(f"The share must be above 0 and at most 1, not {share:g}.")
         target = (1 - share) * self._survived
         fallen = self.survival <= target[:, None]
         rows, after = np.arange(len(self)), fallen.argmax(axis=1)
@@ -87,6 +89,8 @@ class SurvivalCurves:
 
     def restricted_mean(self, horizon: float) -> Floats:
         """Expected event-free time within the horizon: the area under each curve."""
+        if horizon < 0:
+            raise SettingError("The horizon cannot be negative.")
         origin = self._origin
         return (self._area_to(origin + horizon) - self._area_to(origin)) / self._survived
 

@@ -70,7 +70,10 @@ class KaplanMeier:
 
     @property
     def median(self) -> float:
-        """inf when not reached. Where the curve rests on 0.5, the middle of that stretch."""
+        """inf when not reached. Where the curve rests on 0.5, the middle of that stretch.
+
+        If it rests there to its end, the start of the stretch, as `survfit` prints.
+        """
         return self._halfway(self.survival)
 
     @property
@@ -114,8 +117,10 @@ class KaplanMeier:
         reached = np.flatnonzero(curve < 0.5 + _TOLERANCE)
         if not len(reached):
             return np.inf
-        below = np.flatnonzero(curve < 0.5 - _TOLERANCE)
-        return float(self.time[reached[0]] + self.time[below[0] if len(below) else -1]) / 2
+        first = reached[0]
+        lower = np.flatnonzero(curve < curve[first])
+        rests = curve[first] > 0.5 - _TOLERANCE and len(lower)
+        return float(self.time[first] + self.time[lower[0] if rests else first]) / 2
 
 
 def kaplan_meier(y: Any) -> KaplanMeier:

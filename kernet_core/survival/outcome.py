@@ -68,10 +68,19 @@ def _subject(values: ArrayLike, role: str) -> str:
     return f"The {role}" if name is None else f"The {role} column '{name}'"
 
 
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
+def _kind(values: ArrayLike) -> str:
+    # A column's own type comes first: as an array, dates with a time zone are mere objects.
+    return getattr(getattr(values, "dtype", None), "kind", None) or np.asarray(values).dtype.kind
+
+
 def _numbers(values: ArrayLike, subject: str, advice: str) -> Floats:
     try:
         # NumPy would turn dates and durations into nanoseconds without a word.
-        if np.asarray(values).dtype.kind in "mM":
+        if _kind(values) in "mM":
             raise TypeError
         numbers = np.array(values, dtype=float)
     except (TypeError, ValueError):
@@ -80,7 +89,7 @@ def _numbers(values: ArrayLike, subject: str, advice: str) -> Floats:
         raise OutcomeError(f"{subject} must be a single column, with one value per row.")
     if unusable := int((~np.isfinite(numbers)).sum()):
         raise OutcomeError(
-            f"{subject} is blank or infinite in {unusable:,} rows. Fill them in or leave them out."
+            f"{subject} is blank or infinite in {_rows(unusable)}. Fill in or leave out each."
         )
     return numbers
 
@@ -88,10 +97,12 @@ def _numbers(values: ArrayLike, subject: str, advice: str) -> Floats:
 def _valid_times(time: ArrayLike) -> Floats:
     subject = _subject(time, "time")
     times = _numbers(time, subject, "Give each duration as a number, in one unit.")
+    if _kind(time) == "b":
+        raise OutcomeError(f"{subject} holds true and false. Give the time first, then the status.")
     if negative := int((times < 0).sum()):
         raise OutcomeError(
-            f"{subject} is negative in {negative:,} rows (down to {times.min():g}). "
-            "Correct them or leave them out: time counts up from 0."
+            f"{subject} is negative in {_rows(negative)} (down to {times.min():g}). "
+            "Correct or leave out each: time counts up from 0."
         )
     return times
 

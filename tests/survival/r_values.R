@@ -1,0 +1,61 @@
+# Writes r_values.json, the values that the Kaplan-Meier and log-rank tests compare with.
+# Run it in this folder: Rscript r_values.R
+library(survival)
+library(jsonlite)
+set.seed(1)
+
+curve <- function(time, event) {
+  fit <- survfit(Surv(time, event) ~ 1, conf.type = "log-log")
+  horizons <- c(min(time), median(time), max(time), 1.5 * max(time))
+  tables <- sapply(horizons, function(horizon) survival:::survmean(fit, rmean = horizon)$matrix)
+  list(
+    time = time, event = event,
+    table = list(
+      time = fit$time, at_risk = fit$n.risk, events = fit$n.event, censored = fit$n.censor,
+      survival = fit$surv, lower = fit$lower, upper = fit$upper
+    ),
+    median = unname(summary(fit)$table[c("median", "0.95LCL", "0.95UCL")]),
+    horizons = horizons, means = tables["rmean", ], errors = tables["se(rmean)", ]
+  )
+}
+
+test <- function(time, event, group) {
+  fit <- survdiff(Surv(time, event) ~ group)
+  list(
+    time = time, event = event, group = group,
+    statistic = fit$chisq, degrees = sum(fit$exp > 0) - 1, p_value = fit$pvalue
+  )
+}
+
+curves <- list(
+  "one event" = curve(5, 1),
+  "one censored row" = curve(5, 0),
+  "no events" = curve(c(1, 2, 2, 7), c(0, 0, 0, 0)),
+  "all events" = curve(1:7, rep(1, 7)),
+  "all events at one time" = curve(rep(3, 4), rep(1, 4)),
+  "events at time 0" = curve(c(0, 0, 0, 1, 2, 4, 4, 9), c(1, 1, 0, 1, 0, 1, 0, 1)),
+  "every time 0" = curve(c(0, 0, 0), c(1, 0, 0)),
+  "censored first" = curve(c(1, 2, 3, 4, 5, 6), c(0, 0, 1, 0, 1, 0)),
+  "rests on one half" = curve(c(1, 2, 5, 9), c(1, 1, 1, 1)),
+  "rests on one half past a censoring" = curve(c(1, 2, 3, 4, 8, 20), c(1, 1, 1, 0, 1, 0)),
+  "rests on one half to its end" = curve(c(1, 2, 5, 9), c(1, 1, 0, 0)),
+  "ends on one half" = curve(c(4, 4), c(1, 0)),
+  "one half up to rounding" = curve(1:98, rep(1, 98)),
+  "near ties" = curve(c(0.1 + 0.2, 0.3, 0.3 + 1e-9, 0.7, 0.1 * 7, 1), c(1, 0, 1, 1, 0, 1)),
+  "near ties in large times" = curve(1e6 + c(0, 1e-3, 1, 1 + 1e-4, 50), c(0, 1, 1, 1, 0)),
+  "band turns back up" = curve(c(1:30, 31:70, 71, 72), c(rep(1, 30), rep(0, 40), 1, 0)),
+  "continuous" = curve(round(rexp(80, 0.01), 3), rbinom(80, 1, 0.7)),
+  "heavily tied" = curve(rpois(120, 4), rbinom(120, 1, 0.6))
+)
+
+tests <- list(
+  "two groups" = test(round(rexp(60, rep(1:2, 30)), 3), rbinom(60, 1, 0.7), rep(0:1, 30)),
+  "four tied groups" = test(rpois(120, rep(3:6, 30)), rbinom(120, 1, 0.6), rep(c(0, 2, 3, 7), 30)),
+  "a group gone before any event" = test(c(1, 1, 2:9), c(0, 0, 1, 1, 0, 1, 1, 1, 0, 1), c(0, 0, rep(1:2, 4))),
+  "a group with no events" = test(1:8, c(1, 0, 1, 0, 1, 0, 1, 0), rep(0:1, 4)),
+  "events at time 0" = test(c(0, 0, 0, 1, 2, 3), rep(1, 6), c(0, 0, 1, 0, 1, 1)),
+  "near ties" = test(c(0.3, 0.1 + 0.2, 0.5, 0.7, 0.1 * 7, 1), c(0, 1, 1, 1, 1, 0), c(0, 1, 1, 0, 1, 0))
+)
+
+values <- list(survival = as.character(packageVersion("survival")), curves = curves, tests = tests)
+writeLines(toJSON(values, digits = I(17), na = "null", pretty = TRUE), "r_values.json")
