@@ -1,6 +1,7 @@
 """The time steps on which clusters keep their counts."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -10,6 +11,11 @@ from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.outcome import Outcome
 
 TimeSteps: TypeAlias = int | Literal["auto", "all"]
+
+MAX_AUTO_STEPS = 128
+_QUANTILE_STEPS = (6, 32)
+# Kuiper's statistic passes this in about one step in twenty where events are evenly spread.
+_UNEVEN = 1.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +37,14 @@ class TimeGrid:
         events = np.sort(y.time[y.event])
         if time_steps == "all":
             ends = np.unique(events)
+        elif time_steps == "auto":
+            count = int(np.clip(np.sqrt(len(events)) / 3, *_QUANTILE_STEPS))
+            ends = _refine(_quantiles(events, count), y)
         else:
-            count = 32 if time_steps == "auto" else time_steps
-            ends = np.unique(np.quantile(events, np.arange(1, count + 1) / count, method="lower"))
+            ends = _quantiles(events, time_steps)
         stops = np.searchsorted(events, ends, side="right")
-        middles = events[(np.r_[0, stops[:-1]] + stops - 1) // 2]
+        starts = np.r_[0, stops[:-1]]
+        middles = np.where(stops > starts, events[(starts + stops - 1) // 2], ends)
         return cls(ends, middles, float(y.time.max()))
 
     def __len__(self) -> int:
@@ -57,3 +66,39 @@ class TimeGrid:
     def curves(self, hazard: Floats) -> SurvivalCurves:
         """Equation 3.4: curves from hazards shaped (rows, steps)."""
         return SurvivalCurves.from_steps(self.ends, np.cumprod(1 - hazard, axis=1), self.follow_up)
+
+
+def _quantiles(events: Floats, count: int) -> Floats:
+    return np.unique(np.quantile(events, np.arange(1, count + 1) / count, method="lower"))
+
+
+def _refine(ends: Floats, y: Outcome) -> Floats:
+    """Split steps, worst first, while the cohort's curve is clearly not straight across one.
+
+    Forecasts are straight within a step. So a spike gets a step of its own, from the time before
+    it, and a sharp change of hazard gets an end.
+    """
+    times, position = np.unique(np.r_[0.0, y.time], return_inverse=True)
+    rows, events = np.bincount(position[1:]), np.bincount(position[1:], y.event)
+    survival = np.cumprod(1 - events / rows[::-1].cumsum()[::-1])
+    so_far = events.cumsum()
+
+    def worst_gap(start: int, stop: int) -> tuple[float, int]:
+        """Kuiper's statistic for a step, and where its curve is furthest from straight."""
+        count, span = so_far[stop] - so_far[start], slice(start, stop + 1)
+        if not count:
+            return 0.0, start
+        fallen = (survival[start] - survival[span]) / (survival[start] - survival[stop])
+        gap = fallen - (times[span] - times[start]) / (times[stop] - times[start])
+        return np.ptp(gap) * np.sqrt(count), start + int(np.abs(gap).argmax())
+
+    knots = np.union1d(0, np.searchsorted(times, ends))
+    steps = {step: worst_gap(*step) for step in pairwise(knots)}
+    while 0 < len(steps) < MAX_AUTO_STEPS - 1:
+        (start, stop), (uneven, cut) = max(steps.items(), key=lambda item: item[1])
+        if uneven < _UNEVEN:
+            break
+        del steps[start, stop]
+        steps |= {step: worst_gap(*step) for step in ((start, cut), (cut, stop))}
+    # Events at time 0 make a step of no width.
+    return times[[0] * bool(events[0]) + sorted(stop for _, stop in steps)]

@@ -1,0 +1,59 @@
+"""A few phases of follow-up, in each of which a record's hazard is a multiple of the cohort's."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kernet_core.arrays import Floats
+from kernet_core.models.kernet.grid import TimeGrid
+from kernet_core.survival.outcome import Outcome
+
+# No hazard ratio worth modelling is beyond exp(±this), and the limit keeps exp finite.
+MAX_LOG_RATIO = 15.0
+
+
+@dataclass(frozen=True, eq=False)
+class Phases:
+    """Each row's events, and the events expected of it at the cohort's hazard, by phase.
+
+    Both are shaped (rows, phases). Expected events follow the Nelson-Aalen estimate up to the
+    row's own time, so even one phase keeps the order of events. `hazard` is the cohort's
+    cumulative hazard across each phase.
+    """
+
+    events: Floats
+    expected: Floats
+    hazard: Floats
+
+    @classmethod
+    def fit(cls, y: Outcome, count: int) -> "Phases":
+        times, position = np.unique(y.time, return_inverse=True)
+        at_risk = np.bincount(position)[::-1].cumsum()[::-1]
+        cumulative = np.cumsum(np.bincount(position, y.event) / at_risk)
+        grid = TimeGrid.fit(y, count)
+        edges = np.r_[0, cumulative[np.searchsorted(times, grid.ends)]]
+        hazard = np.diff(edges)
+        expected = np.clip(cumulative[position, None] - edges[:-1], 0, hazard)
+        events = (grid.last_step(y)[:, None] == np.arange(len(grid))) & y.event[:, None]
+        return cls(events.astype(np.float32), expected.astype(np.float32), hazard)
+
+    def __getitem__(self, rows: Any) -> "Phases":
+        return replace(self, events=self.events[rows], expected=self.expected[rows])
+
+    def waves(self, limit: int) -> Floats:
+        """Ways for an effect to vary, shaped (waves, phases): constant, then ever finer cosines."""
+        n_phases = len(self.hazard)
+        order = np.arange(min(limit, n_phases))[:, None]
+        waves = np.cos(np.pi * order * (np.arange(n_phases) + 0.5) / n_phases)
+        return np.where(order > 0, np.sqrt(2) * waves, waves)
+
+    def residuals(self, limit: int) -> Floats:
+        """Events less those expected along each wave, scaled to variance 1 if no feature matters."""
+        residuals = (self.events - self.expected) @ self.waves(limit).T
+        return (residuals - residuals.mean(axis=0)) / (residuals.std(axis=0) + 1e-9)
+
+    def loss(self, log_ratios: Floats) -> float:
+        """The Poisson negative log likelihood of log hazard ratios shaped (rows, phases)."""
+        expected = self.expected * np.exp(np.minimum(log_ratios, MAX_LOG_RATIO))
+        return float((expected - self.events * log_ratios).sum(dtype=float))

@@ -1,0 +1,99 @@
+"""Turn each input into ramps: terms that rise between two of its values and are flat outside.
+
+Sums of ramps make any piecewise-linear effect, and no outlier can move one past its end.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import pairwise
+
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+
+from kernet_core.arrays import Floats, Ints
+from kernet_core.data.encoding import Encoding
+from kernet_core.models.kernet.default.phases import Phases
+from kernet_core.progress import Tracker
+
+_KNOTS = (0.002, 0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97, 0.998)
+_MAX_CURVED_INPUTS = 40
+# The chi-square that a threshold must earn. The best cut of a useless input seldom passes 20.
+_STEP_EVIDENCE = 30.0
+_MAX_STEPS = 3
+
+
+class Kind(IntEnum):
+    TREND = 0
+    """Spans the input's usual range."""
+    BEND = 1
+    """Spans two neighbouring quantiles."""
+    STEP = 2
+    """Spans two neighbouring values, where the outlook changes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ramps:
+    """Ramp i is `(clip(inputs[:, source[i]], low[i], high[i]) - centre[i]) * gain[i]`.
+
+    `feature` is the column of the user's table that it comes from.
+    """
+
+    source: Ints
+    low: Floats
+    high: Floats
+    centre: Floats
+    gain: Floats
+    kind: Ints
+    feature: Ints
+
+    @classmethod
+    def fit(cls, inputs: Floats, phases: Phases, encoding: Encoding, tracker: Tracker) -> "Ramps":
+        residuals = phases.residuals(3)
+        graded = [j for j, values in enumerate(inputs.T) if len(np.unique(values)) > 2]
+        spans = [(j, *_usual_range(values), Kind.TREND) for j, values in enumerate(inputs.T)]
+        if len(graded) > _MAX_CURVED_INPUTS:
+            graded.sort(key=lambda j: -_association(inputs[:, j], residuals))
+        for done, j in enumerate(graded[:_MAX_CURVED_INPUTS]):
+            tracker.report(done / len(graded))
+            knots = np.unique(np.quantile(inputs[:, j], _KNOTS, method="nearest"))
+            spans += [(j, *span, Kind.BEND) for span in pairwise(knots)]
+            spans += [(j, *span, Kind.STEP) for span in _steps(inputs[:, j], residuals)]
+        source, low, high, kind = map(np.array, zip(*spans, strict=True))
+        width = np.where(high > low, high - low, 1)
+        rise = (inputs[:, source].clip(low, high) - low) / width
+        # A trend is standardised, short of magnifying a rare level into a large input.
+        spread = rise.std(axis=0, dtype=float)
+        size = np.where(np.isin(source, graded), 1 / np.maximum(spread, 0.1), 2)
+        gain = np.where(kind == Kind.TREND, size, 1) / width
+        widths = [where.stop - where.start for where in encoding.input_slices]
+        feature = np.repeat(np.arange(len(widths)), widths)[source]
+        return cls(source, low, high, low + width * rise.mean(axis=0), gain, kind, feature)
+
+
+def _usual_range(values: Floats) -> tuple[float, float]:
+    """The range without the far tails, which would otherwise set a trend on their own."""
+    low, lower, upper, high = np.quantile(values, [0.005, 0.25, 0.75, 0.995], method="nearest")
+    if low == high:
+        return values.min(), values.max()
+    reach = 4 * (upper - lower) or np.inf
+    return max(low, lower - reach), min(high, upper + reach)
+
+
+def _association(values: Floats, residuals: Floats) -> float:
+    """How far the mean residual differs among an input's quartiles."""
+    quartile = np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
+    sums = np.array([np.bincount(quartile, wave) for wave in residuals.T])
+    return float((sums**2 / np.maximum(np.bincount(quartile), 1)).sum())
+
+
+def _steps(values: Floats, residuals: Floats) -> list[tuple[float, float]]:
+    """The pairs of neighbouring values between which the residuals clearly shift."""
+    distinct, ranks = np.unique(values, return_inverse=True)
+    tree = DecisionTreeRegressor(
+        max_leaf_nodes=_MAX_STEPS + 1,
+        min_samples_leaf=20,
+        min_impurity_decrease=_STEP_EVIDENCE / residuals.size,
+        random_state=0,
+    ).fit(ranks[:, None], residuals)
+    cuts = tree.tree_.threshold[tree.tree_.feature == 0].astype(int)
+    return [(distinct[cut], distinct[cut + 1]) for cut in cuts]
