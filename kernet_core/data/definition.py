@@ -34,3 +34,8 @@ class OutcomeDefinition:
     cutoff: str | None = None
     id: str | None = None
     unit: str = ""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The columns that the times and events come from."""
+        return tuple(name for name in (*self.time, self.start, self.end, self.event) if name)

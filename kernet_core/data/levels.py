@@ -1,6 +1,7 @@
 """One spelling for a category's value, however it was typed or stored."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ def level_label(value: Any) -> str:
 
 
 def level_key(value: Any) -> str:
-    """What spellings of one level share: 2, "2.0" and " 2" agree, as do Yes and YES."""
-    label = level_label(value).casefold()
+    """What spellings of one level share: 2, "2.0" and " 2" agree, as do Yes and "YES."."""
+    label = unicodedata.normalize("NFKC", level_label(value)).casefold()
+    label = label.removesuffix(".") or label
     whole = _WHOLE_WITH_ZEROS.fullmatch(label)
     return whole[1] if whole else label

@@ -1,0 +1,217 @@
+"""Text files whose fields are set apart by commas, semicolons, tabs, bars or spaces."""
+
+import codecs
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import charset_normalizer
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from kernet_core.data import limits
+from kernet_core.data.layout import SAMPLE_ROWS, Grid, Row, batches_of, filled, find_header
+from kernet_core.data.sources import Source
+from kernet_core.errors import FileError
+
+_SEPARATORS = "\t;,|"
+_BLOCK_BYTES = 2**21
+_ENCODINGS = [
+    "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251",
+    "cp932", "gb18030", "cp949", "big5",
+]  # fmt: skip
+
+
+def read_delimited(source: Source) -> Grid:
+    head, encoding, n_lines = _scan(source)
+    lines = list(islice(io.StringIO(head, newline=""), 10 * SAMPLE_ROWS))
+    separator = max(_SEPARATORS, key=lambda mark: _fit(lines, mark))
+    if not _fit(lines, separator)[0] and _fit(lines, " ")[0] >= 0.9 and _fit(lines, " ")[1] > 2:
+        separator = " "
+    reader = _split(lines, separator)
+    sample = [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)]
+    rows = [row for row, _ in sample]
+    header = find_header(source.name, rows)
+    body = [row for row in rows[header.body :] if not _is_remark(row, len(header.names))]
+    names = _names_for(header.names, body)
+    source.check_shape(n_lines - header.body, len(names))
+
+    notes = header.notes
+    if encoding != "utf_8":
+        notes.append(f"Read the text as {codecs.lookup(encoding).name}.")
+    # One short row is damage. Many mean that the export leaves off blanks at the end of a row.
+    trimmed = sum(len(row) < len(names) for row in body) > max(2, 0.02 * len(body))
+    text = _Text(source, encoding, separator, sample[header.body - 1][1], len(names), notes)
+    even = all(len(row) == len(names) for row in body) and f'{separator} "' not in head
+    if even and body and separator != " ":
+        return Grid(names, text.even_batches, n_lines, notes, separator)
+    return Grid(
+        names, lambda: batches_of(text.rows(trimmed), len(names)), n_lines, notes, separator
+    )
+
+
+def _scan(source: Source) -> tuple[str, str, int]:
+    """The start of the text, its encoding, and the number of lines, from one pass over it all."""
+    size = n_lines = 0
+    with source.open() as packed, source.unpack(packed) as file:
+        head = block = file.read(_BLOCK_BYTES)
+        telling = b""
+        while block:
+            size += len(block)
+            n_lines += block.count(b"\n") or block.count(b"\r")
+            if not source.streamed:
+                limits.check_bytes(source.name, size, source.unpacked_limit, unpacked=True)
+            if not telling and not block.isascii():
+                telling = block + file.readline(_BLOCK_BYTES)
+                head = telling if block is head else head
+            block = file.read(_BLOCK_BYTES)
+    match = charset_normalizer.from_bytes(telling or head, cp_isolation=_ENCODINGS).best()
+    if match is None:
+        raise FileError(f"'{source.name}' is not text in a usual encoding. Save it as UTF-8 CSV.")
+    text = codecs.getincrementaldecoder(match.encoding)().decode(head).removeprefix("\ufeff")
+    if size > len(head):
+        text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
+    return text, match.encoding, n_lines
+
+
+def _split(lines: "list[str] | Iterator[str]", separator: str) -> "csv.Reader":  # type: ignore[name-defined]
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _fit(lines: list[str], separator: str) -> tuple[float, int]:
+    """How well a separator suits: the share of lines that it splits, and the usual width.
+
+    Decimal commas split rows too, but unevenly, and they do not split the header.
+    """
+    rows = [row for row in _split(lines[:SAMPLE_ROWS], separator) if filled(row)]
+    rows = [row for row in rows if not row[0].startswith("#")] or rows
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if widths.total() < len(rows) / 4 or not widths:
+        return 0, 1
+    width, agreeing = widths.most_common(1)[0]
+    return (widths.total() + agreeing) / (2 * len(rows)), width
+
+
+def _names_for(names: list[str], body: list[Row]) -> list[str]:
+    """The names, made as many as the fields in a row."""
+    widths = Counter(map(len, body))
+    width = widths.most_common(1)[0][0] if body else len(names)
+    if width < len(names) and not any(names[width:]):
+        return names[:width]
+    if width > len(names) and not any(filled(row[len(names) :]) for row in body):
+        return names + [""] * (width - len(names))
+    # R's write.table gives the row names a field in every row but the header.
+    if list(widths) == [len(names) + 1] and len({row[0] for row in body}) == len(body) > 1:
+        return ["", *names]
+    return names
+
+
+def _is_remark(row: Row, width: int) -> bool:
+    """Whether a line is no record: empty, a comment, or a sentence such as an export's footer."""
+    if len(row) == width:
+        return False
+    first = row[0].strip() if row else ""
+    comment = first.startswith(("# ", "##", "```")) or first in ("#", "\x1a")
+    return comment or not filled(row) or (len(row) == 1 and " " in first)
+
+
+@dataclass(frozen=True)
+class _Text:
+    """The lines under the header."""
+
+    source: Source
+    encoding: str
+    separator: str
+    skipped_lines: int
+    width: int
+    notes: list[str]
+
+    def even_batches(self) -> Iterator[pa.RecordBatch]:
+        """The fast way, for rows of one width."""
+        misfits: list[Row] = []
+
+        def judge(line: arrow_csv.InvalidRow) -> str:
+            row = next(_split([line.text], self.separator), [])
+            if self._skips(row):
+                return "skip"
+            misfits.append(row)
+            return "error"
+
+        names = [str(position) for position in range(self.width)]
+        reading = arrow_csv.ReadOptions(
+            column_names=names,
+            skip_rows=self.skipped_lines,
+            encoding=self.encoding,
+            block_size=max(_BLOCK_BYTES, 2000 * self.width),
+            use_threads=False,
+        )
+        parsing = arrow_csv.ParseOptions(
+            delimiter=self.separator, newlines_in_values=True, invalid_row_handler=judge
+        )
+        converting = arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), null_values=[]
+        )
+        last = ""
+        try:
+            with self.source.open_arrow() as file:
+                for batch in arrow_csv.open_csv(file, reading, parsing, converting):
+                    last = batch[-1][-1].as_py() if len(batch) else last
+                    yield batch
+        except pa.ArrowInvalid:
+            if misfits:
+                raise self._misfit(misfits[0]) from None
+            raise
+        self._check_closed(last)
+
+    def rows(self, trimmed: bool) -> Iterator[Row]:
+        """The slow way, for rows that end unevenly or have spaces before their quotes."""
+        last = ""
+        with self.source.open() as packed, self.source.unpack(packed) as file:
+            lines = io.TextIOWrapper(file, self.encoding, newline="")
+            for row in _split(islice(lines, self.skipped_lines, None), self.separator):
+                if not row or self._skips(row):
+                    continue
+                if filled(row[self.width :]) or (len(row) < self.width and not trimmed):
+                    raise self._misfit(row)
+                last = row[-1]
+                yield row
+        self._check_closed(last)
+
+    def _skips(self, row: Row) -> bool:
+        if not _is_remark(row, self.width):
+            return False
+        note = f"Skipped a line that is not a row of the table: '{_shorten(''.join(row))}'."
+        if filled(row) and note not in self.notes and len(self.notes) < 20:
+            self.notes.append(note)
+        return True
+
+    def _check_closed(self, last_cell: str) -> None:
+        """A quote that never closes takes the rest of the file into the last cell."""
+        later_lines = last_cell.splitlines()[1:]
+        if later_lines and later_lines[0].count(self.separator) == self.width - 1 > 0:
+            raise FileError(
+                f"In '{self.source.name}', the quotation mark before '{_shorten(last_cell)}' is "
+                "never closed, so the rows after it cannot be told apart. Close or remove it."
+            )
+
+    def _misfit(self, row: Row) -> FileError:
+        cause = (
+            "The file may have been cut off, or a quotation mark is not closed. Export or upload "
+            "it again, or correct that row."
+            if len(row) < self.width
+            else "A value probably holds the separator. Put that value in double quotes."
+        )
+        return FileError(
+            f"In '{self.source.name}', the row that starts '{_shorten(self.separator.join(row))}' "
+            f"has {len(row):,} fields where the table has {self.width:,}. {cause}"
+        )
+
+
+def _shorten(text: str) -> str:
+    line = " ".join(text[:200].split())
+    return line if len(line) <= 60 else f"{line[:60]}…"

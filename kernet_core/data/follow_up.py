@@ -1,0 +1,141 @@
+"""Each row's time and event under an outcome definition, or the reason why it has none."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kernet_core.arrays import Bools, Floats
+from kernet_core.data.definition import OutcomeDefinition
+from kernet_core.data.durations import (
+    ONE_DAY,
+    Readings,
+    elapsed,
+    read_dates,
+    read_durations,
+    stated_date,
+)
+from kernet_core.data.encoding import quoted_list
+from kernet_core.data.layout import counted
+from kernet_core.data.table import Table
+from kernet_core.errors import OutcomeError
+
+# Past this share of rows, a fault is in the definition rather than in a few records.
+MANY = 0.1
+_A_FEW = 3
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """`faults` maps each reason for leaving rows out to those rows. The first reason counts."""
+
+    time: Floats
+    event: Bools
+    faults: dict[str, Bools]
+    caveats: tuple[str, ...] = ()
+
+
+def from_durations(
+    table: Table, definition: OutcomeDefinition, event: Bools, known: Bools
+) -> FollowUp:
+    """`known` marks the rows whose status is neither blank nor excluded."""
+    time = np.full(len(event), np.nan)
+    waiting = np.ones(len(event), dtype=bool)
+    faults = {}
+    for name in definition.time:
+        column = read_durations(table.frame[name], table.options, definition.unit)
+        column = _with_strays(table, name, column)
+        unreadable = waiting & column.unreadable
+        faults[f"'{name}' is not a number (such as '{column.example}')"] = unreadable
+        time = np.where(waiting, column.values, time)
+        waiting &= np.isnan(time) & ~unreadable
+        negative = known & (time < 0) & (time == column.values)
+        if _many(negative, known):
+            raise OutcomeError(
+                f"The time column '{name}' is negative in {counted(negative.sum(), 'row')} (down "
+                f"to {time[negative].min():g}). Time counts up from 0: correct them, or name a "
+                "code for missing times as a blank marker."
+            )
+        faults[f"'{name}' is negative (time counts up from 0: correct it in the file)"] = negative
+    names = quoted_list(list(definition.time))
+    faults[f"{names} {'is' if len(definition.time) == 1 else 'are all'} blank"] = waiting
+    _check_both_kinds_timed(names, np.isnan(time), event, known)
+    return FollowUp(time, event, faults)
+
+
+def from_dates(
+    table: Table, definition: OutcomeDefinition, event: Bools | None, known: Bools
+) -> FollowUp:
+    """Without a status (`event` is None), an end date is the event."""
+    first, last = str(definition.start), str(definition.end)
+    start, end = (
+        _with_strays(table, name, read_dates(table.frame[name], table.options))
+        for name in (first, last)
+    )
+    known = known & ~np.isnat(start.values)
+    if _many(known & end.unreadable, known):
+        raise OutcomeError(
+            f"The end column '{last}' holds words such as '{end.example}' in "
+            f"{counted(end.unreadable.sum(), 'row')}. If they mean that there is no end yet, name "
+            "them as blank markers. Otherwise write them as YYYY-MM-DD."
+        )
+    open_ended = np.isnat(end.values) & ~end.unreadable
+    event = ~open_ended if event is None else event
+    faults = {
+        f"'{first}' is not a date (such as '{start.example}')": start.unreadable,
+        f"'{first}' is blank": np.isnat(start.values),
+        f"'{last}' is not a date (such as '{end.example}')": end.unreadable,
+        f"the event happened but '{last}' is blank": open_ended & event,
+    }
+    backwards = known & (elapsed(start.values, end.values, definition.unit) < 0)
+    if _many(backwards, known & ~open_ended):
+        raise OutcomeError(
+            f"'{last}' is before '{first}' in {counted(backwards.sum(), 'row')}. Check that the "
+            "start and end columns are the right way round, and the order of day and month."
+        )
+    faults[f"'{last}' is before '{first}' (correct the dates in the file)"] = backwards
+
+    active, stop, caveats = known & open_ended & ~event, end.values, []
+    if definition.cutoff:
+        cutoff = stated_date(definition.cutoff, "cut-off")
+        faults[f"'{first}' is after the cut-off"] = start.values >= cutoff + ONE_DAY
+        later = end.values >= cutoff + ONE_DAY
+        if late_events := (known & later & event & (start.values < cutoff + ONE_DAY)).sum():
+            caveats.append(f"Censored at the cut-off: {counted(late_events, 'event')} after it.")
+        stop, event = np.where(open_ended | later, cutoff, stop), event & ~later
+    elif active.any() and (definition.event is None or _many(active, known & ~event)):
+        latest = np.nanmax(np.concatenate([start.values, end.values])).astype("datetime64[D]")
+        raise OutcomeError(
+            f"'{last}' is blank in {counted(active.sum(), 'row')}, which means still active. "
+            "State the cut-off: the date up to which the file is complete. Its latest date is "
+            f"{latest}."
+        )
+    else:
+        faults[f"'{last}' is blank and no cut-off is stated"] = active
+    return FollowUp(elapsed(start.values, stop, definition.unit), event, faults, tuple(caveats))
+
+
+def _with_strays(table: Table, name: str, column: Readings) -> Readings:
+    """The reader has already turned stray words into blanks, but they do not mean 'no value'."""
+    if name not in table.stray_rows:
+        return column
+    unreadable = column.unreadable.copy()
+    unreadable[table.stray_rows[name]] = True
+    return replace(column, unreadable=unreadable, example=next(iter(table.strays[name])))
+
+
+def _many(faulty: Bools, among: Bools) -> bool:
+    count, total = faulty.sum(), among.sum()
+    return bool(count > max(_A_FEW, MANY * total) or 0 < count == total)
+
+
+def _check_both_kinds_timed(names: str, untimed: Bools, event: Bools, known: Bools) -> None:
+    """A time that only the dead have would leave a cohort in which everyone dies."""
+    for rows, others, kind in ((~event, event, "censored rows"), (event, ~event, "events")):
+        rows, others = rows & known, others & known
+        lopsided = rows.sum() > _A_FEW and others.any() and untimed[others].mean() < 0.5
+        if lopsided and untimed[rows].mean() > 0.9:
+            raise OutcomeError(
+                f"The time ({names}) is missing for {untimed[rows].sum():,} of the {rows.sum():,} "
+                f"{kind}, and leaving them out would distort every curve. Add the column that "
+                "holds their time as a further time column."
+            )

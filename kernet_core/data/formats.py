@@ -1,0 +1,158 @@
+"""Tell a file's format from its first bytes, whatever its name, and open its cells."""
+
+import datetime
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from csv import Error as CsvError
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineWorkbook
+
+from kernet_core.data import limits
+from kernet_core.data.delimited import read_delimited
+from kernet_core.data.layout import SAMPLE_ROWS, Grid, batches_of, find_header
+from kernet_core.data.sources import Source
+from kernet_core.errors import FileError
+
+_ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_FOREIGN = {
+    "a picture": (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*", b"RIFF"),
+    "a PDF document": (b"%PDF",),
+    "a web page or XML": (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"),
+    "JSON": (b'{"', b"[{", b"{\n", b"[\n", b"{\r", b"[\r"),
+    "an SPSS data file": (b"$FL2", b"$FL3"),
+    "a SAS data file": (b"HEADER RECORD*", b"\0" * 12 + b"\xc2\xea"),
+    "a Stata data file": (b"<stata_dta>",),
+    "an R data file": (b"X\n\0\0", b"RDX2", b"RDX3"),
+    "an archive": (b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd"),
+}
+
+
+def open_grid(source: Source, sheet: str | None) -> Grid:
+    source.check_size()
+    with source.open() as packed, source.unpack(packed) as file:
+        start = file.read(32)
+    for kind, signatures in _FOREIGN.items():
+        if start.startswith(signatures):
+            raise FileError(
+                f"'{source.name}' is {kind}, which Kernet cannot read as a table. "
+                "Export the data as CSV, Excel or Parquet."
+            )
+    if not start.startswith((_ZIP, _OLD_EXCEL, _PARQUET)):
+        return read_delimited(source)
+    if source.is_gzip:
+        raise FileError(f"'{source.name}' is a gzipped Excel or Parquet file. Unpack it first.")
+    return _read_parquet(source) if start.startswith(_PARQUET) else _read_workbook(source, sheet)
+
+
+@contextmanager
+def explained_failures(name: str) -> Iterator[None]:
+    """Turn what the file libraries raise into a message for the user."""
+    try:
+        yield
+    except PermissionError:
+        raise FileError(f"'{name}' may not be read. Check its permissions.") from None
+    except UnicodeError:
+        raise FileError(f"'{name}' mixes text encodings. Save it again as UTF-8 CSV.") from None
+    except CsvError:
+        raise FileError(
+            f"'{name}' has a field too long for a table. Look for a quotation mark that is "
+            "never closed."
+        ) from None
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        zipfile.BadZipFile,
+        CalamineError,
+        pa.ArrowException,
+    ) as error:
+        raise FileError(
+            f"'{name}' is damaged or was cut off ({str(error)[:200]}). Export or upload it again."
+        ) from None
+
+
+def _read_parquet(source: Source) -> Grid:
+    with source.open_arrow() as file:
+        parquet = pq.ParquetFile(file)
+        schema, metadata = parquet.schema_arrow, parquet.metadata
+    source.check_shape(metadata.num_rows, len(schema))
+    if not source.streamed:
+        size = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+        limits.check_bytes(source.name, size, source.unpacked_limit, unpacked=True)
+    flat = [field for field in schema if _is_flat(field.type)]
+    notes = [
+        f"Skipped '{field.name}', which holds lists, records or raw bytes."
+        for field in schema
+        if not _is_flat(field.type)
+    ]
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with source.open_arrow() as file:
+            parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
+            for batch in parquet.iter_batches(columns=[field.name for field in flat]):
+                yield pa.record_batch(list(map(_as_text, batch.columns)), names=batch.schema.names)
+
+    names = ["" if field.name == "__index_level_0__" else field.name.strip() for field in flat]
+    typed = frozenset(at for at, field in enumerate(flat) if "string" not in str(field.type))
+    return Grid(names, batches, metadata.num_rows, notes, typed=typed, only_data=True)
+
+
+def _is_flat(kind: pa.DataType) -> bool:
+    return (
+        not pa.types.is_nested(kind) and "binary" not in str(kind) and "extension" not in str(kind)
+    )
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    """Every format's cells take the one road from text to a type. Arrow prints floats exactly."""
+    if pa.types.is_duration(column.type):
+        seconds = column.cast(pa.duration("s"), safe=False).cast(pa.int64())
+        column = pc.divide(seconds, 86_400.0)
+    elif pa.types.is_timestamp(column.type):
+        column = column.cast(pa.timestamp("s"), safe=False)
+    return column.cast(pa.string()).fill_null("")
+
+
+def _read_workbook(source: Source, sheet: str | None) -> Grid:
+    with source.open() as file:
+        if file.read(4) == _ZIP:
+            members = zipfile.ZipFile(file).infolist()
+            if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
+                raise FileError(f"'{source.name}' is a ZIP archive, not a workbook. Unpack it.")
+            size = sum(member.file_size for member in members)
+            limits.check_bytes(source.name, size, limits.MAX_UNPACKED_WORKBOOK_BYTES, unpacked=True)
+        file.seek(0)
+        workbook = CalamineWorkbook.from_filelike(file)
+    sheets = tuple(workbook.sheet_names)
+    if sheet is not None and sheet not in sheets:
+        raise FileError(
+            f"'{source.name}' has no sheet '{sheet}'. Choose one of: {', '.join(sheets)}."
+        )
+    candidates = map(workbook.get_sheet_by_name, sheets if sheet is None else [sheet])
+    # A cover sheet or a codebook often comes first, and the data is the largest.
+    chosen = max(candidates, key=lambda found: found.height * found.width)
+    source.check_shape(chosen.height, chosen.width)
+    cells = chosen.to_python()
+    header = find_header(source.name, [list(map(_cell_text, row)) for row in cells[:SAMPLE_ROWS]])
+    if len(sheets) > 1:
+        header.notes.append(f"Read the sheet '{chosen.name}', one of {len(sheets)}.")
+    body, width = cells[header.body :], len(header.names)
+    return Grid(
+        header.names,
+        lambda: batches_of((list(map(_cell_text, row)) for row in body), width),
+        len(body),
+        header.notes,
+        typed=frozenset(at for at in range(width) if any(type(row[at]) is float for row in body)),
+        sheets=sheets,
+    )
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, datetime.timedelta):
+        cell = cell / datetime.timedelta(days=1)
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -1,0 +1,135 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5 or 1 234,5, with a currency or a unit."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kernet_core.arrays import Bools, Floats
+
+CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽₺]|(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK) "
+_DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?"
+# A unit that touches its number must be a known one, so that 3a and 1001B stay text.
+_UNIT = r" ?(?:[%€£$]|[kmµ]?g|[cm]m|m[lL]|°[CF]|days?|yrs?|mos?)| \pL[\pL/²%]*"
+_DRESSED = (
+    rf"^(?P<sign>[-+(]?)(?P<currency>(?:{CURRENCY})?) ?(?P<minus>-?)"
+    rf"(?P<digits>{_DIGITS})(?P<unit>(?:{_UNIT})?)\)?$"
+)
+_LOOKALIKES = str.maketrans("０１２３４５６７８９．−’\u00a0\u202f\u2009", "0123456789.-'   ")
+_OTHER_MARK = {".": ",", ",": "."}
+_GLANCE = 200
+
+
+def matches(values: pa.Array, pattern: str) -> Bools:
+    return as_mask(pc.match_substring_regex(values, pattern))
+
+
+def as_mask(flags: pa.Array) -> Bools:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def try_cast(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """The values as `kind`, if they all are. Failing is slow, so a few are tried first."""
+    try:
+        values[:_GLANCE].cast(kind)
+        return values.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+class NumberText:
+    """Text (null where blank) read as numbers under either decimal mark. NaN where it is none."""
+
+    def __init__(self, values: pa.Array) -> None:
+        self._values = values
+        self._readings: dict[str, Floats] = {}
+
+    def read(self, decimal: str | None) -> Floats:
+        """`decimal` settles only the likes of 1,234. Without it they are NaN."""
+        numbers = self._under(decimal or ".")
+        if decimal and np.isnan(numbers).sum() == self._values.null_count:
+            return numbers
+        other = self._under(_OTHER_MARK[decimal or "."])
+        numbers = np.where(np.isnan(numbers), other, numbers)
+        return numbers if decimal else np.where(self._two_ways, np.nan, numbers)
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that some value can only be read with."""
+        if len(self._values) > _GLANCE:
+            glimpsed = NumberText(self._values[:_GLANCE]).marks
+            if len(glimpsed) == 1 and _cast(self._values, *glimpsed) is not None:
+                return glimpsed
+        point, comma = ~np.isnan(self._under(".")), ~np.isnan(self._under(","))
+        return {mark for mark, only in ((".", point > comma), (",", comma > point)) if only.any()}
+
+    @property
+    def doubtful(self) -> list[str]:
+        """A value such as 1,234, if there is one and no other value settles it."""
+        return [] if self.marks else self._values.filter(self._two_ways)[:1].to_pylist()
+
+    @property
+    def units(self) -> pa.Array | None:
+        """Each value's currency or unit ("" for none), or None when no value has one."""
+        return self._undressed[1]
+
+    @property
+    def _two_ways(self) -> Bools:
+        return np.abs(self._under(".") - self._under(",")) > 0
+
+    def _under(self, decimal: str) -> Floats:
+        if decimal not in self._readings:
+            digits = self._undressed[0]
+            numbers = _cast(digits, decimal)
+            if numbers is None:
+                group = rf"[{_OTHER_MARK[decimal]}' ]"
+                # Groups of two are India's lakhs and crores.
+                whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
+                whole = whole if decimal == "." else whole.rpartition("|")[0]
+                form = rf"^[-+]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
+                digits = pc.if_else(matches(digits, form), digits, None)
+                for mark in (_OTHER_MARK[decimal], "'", " "):
+                    digits = pc.replace_substring(digits, mark, "")
+                numbers = _cast(digits, decimal)
+            assert numbers is not None
+            self._readings[decimal] = numbers
+        return self._readings[decimal]
+
+    @cached_property
+    def _undressed(self) -> tuple[pa.Array, pa.Array | None]:
+        values = self._values
+        if _cast(values, ".") is not None or _cast(values, ",") is not None:
+            return values, None
+        if not pc.all(pc.string_is_ascii(values)).as_py():
+            odd = matches(values, f"[{''.join(map(chr, _LOOKALIKES))}]")
+            plain = [value.translate(_LOOKALIKES) for value in values.filter(odd).to_pylist()]
+            values = pc.replace_with_mask(values, odd, pa.array(plain, values.type))
+        numeric = matches(values, _DRESSED)
+        values = pc.if_else(numeric, values, None)
+        dressed = numeric & ~matches(values, rf"^[-+]?{_DIGITS}$")
+        if not dressed.any():
+            return values, None
+        sign, currency, minus, digits, unit = pc.extract_regex(
+            values.filter(dressed), _DRESSED
+        ).flatten()
+        negative = pc.or_(pc.is_in(sign, pa.array(["-", "("])), pc.equal(minus, "-"))
+        signed = pc.binary_join_element_wise(pc.if_else(negative, "-", ""), digits, "")
+        # "1 year" and "2 years" share a unit.
+        unit = pc.replace_substring_regex(unit, r"(\pL\pL)s$", r"\1")
+        named = pc.utf8_trim_whitespace(pc.binary_join_element_wise(currency, unit, ""))
+        units = pc.replace_with_mask(pa.repeat("", len(values)), dressed, named)
+        return pc.replace_with_mask(values, dressed, signed), units
+
+
+def _cast(digits: pa.Array, decimal: str) -> Floats | None:
+    if decimal == ",":
+        if pc.any(pc.match_substring(digits, ".")).as_py():
+            return None
+        if len(digits) > _GLANCE and _cast(digits[:_GLANCE], decimal) is None:
+            return None
+        digits = pc.replace_substring(digits, ",", ".")
+    if (cast := try_cast(digits, pa.float64())) is None:
+        return None
+    numbers = cast.to_numpy(zero_copy_only=False)
+    return np.where(np.isinf(numbers), np.nan, numbers)
