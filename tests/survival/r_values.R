@@ -41,7 +41,7 @@ curves <- list(
   "rests on one half to its end" = curve(c(1, 2, 5, 9), c(1, 1, 0, 0)),
   "ends on one half" = curve(c(4, 4), c(1, 0)),
   "one half up to rounding" = curve(1:98, rep(1, 98)),
-  "near ties" = curve(c(0.1 + 0.2, 0.3, 0.3 + 1e-9, 0.7, 0.1 * 7, 1), c(1, 0, 1, 1, 0, 1)),
+  "near ties" = curve(c(0.3 + 1e-13, 0.3, 0.3 + 1e-9, 0.7, 0.7 - 1e-12, 1), c(1, 0, 1, 1, 0, 1)),
   "near ties in large times" = curve(1e6 + c(0, 1e-3, 1, 1 + 1e-4, 50), c(0, 1, 1, 1, 0)),
   "band turns back up" = curve(c(1:30, 31:70, 71, 72), c(rep(1, 30), rep(0, 40), 1, 0)),
   "continuous" = curve(round(rexp(80, 0.01), 3), rbinom(80, 1, 0.7)),
@@ -54,8 +54,8 @@ tests <- list(
   "a group gone before any event" = test(c(1, 1, 2:9), c(0, 0, 1, 1, 0, 1, 1, 1, 0, 1), c(0, 0, rep(1:2, 4))),
   "a group with no events" = test(1:8, c(1, 0, 1, 0, 1, 0, 1, 0), rep(0:1, 4)),
   "events at time 0" = test(c(0, 0, 0, 1, 2, 3), rep(1, 6), c(0, 0, 1, 0, 1, 1)),
-  "near ties" = test(c(0.3, 0.1 + 0.2, 0.5, 0.7, 0.1 * 7, 1), c(0, 1, 1, 1, 1, 0), c(0, 1, 1, 0, 1, 0))
+  "near ties" = test(c(0.3, 0.3 + 1e-13, 0.5, 0.7, 0.7 - 1e-12, 1), c(0, 1, 1, 1, 1, 0), c(0, 1, 1, 0, 1, 0))
 )
 
 values <- list(survival = as.character(packageVersion("survival")), curves = curves, tests = tests)
-writeLines(toJSON(values, digits = I(17), na = "null", pretty = TRUE), "r_values.json")
+writeLines(toJSON(values, digits = NA, na = "null", pretty = TRUE), "r_values.json")
