@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from lifelines.datasets import load_lung
+from sksurv.metrics import concordance_index_censored
 from SurvSet.data import SurvLoader
 
 from benchmarks.tables import print_table
-from kernet_core.arrays import Floats
+from kernet_core.arrays import Bools, Floats
 from kernet_core.models.base import SurvivalModel
 from kernet_core.models.baselines import Cox
 from kernet_core.models.gp.estimator import GaussianProcessSurvival
@@ -97,7 +98,8 @@ SIMULATIONS = {"proportional": PROPORTIONAL, "crossing": CROSSING}
 
 
 def cohorts() -> dict[str, Cohort]:
-    """The veterans' and divorce data from SurvSet, and lifelines' NCCTG lung data, blanks kept."""
+    """The veterans' and divorce data from sksurv.metrics import concordance_index_censored
+    from SurvSet, and lifelines' NCCTG lung data, blanks kept."""
     found = {}
     for name, source in (("veterans", "veteran"), ("divorce", "divorce")):
         table = SurvLoader().load_dataset(source)["df"]
@@ -117,9 +119,7 @@ def variants(**settings: Any) -> dict[str, GaussianProcessSurvival]:
 
 def cross_validate(model: SurvivalModel, X: pd.DataFrame, y: Outcome) -> Floats:
     """Antolini's concordance in %, with ties scored one half, on five folds that all share."""
-    folds = assign_folds(y, 5, np.random.default_rng(0))
-    tests = (folds == fold for fold in range(5))
-    return 100 * np.array([model.fit(X[~t], y[~t]).score(X[t], y[t]) for t in tests])
+    return 100 * np.array([model.fit(X[~t], y[~t]).score(X[t], y[t]) for t in _test_folds(y)])
 
 
 def coverage(
@@ -143,6 +143,11 @@ def coverage(
         arm = inside[effects["feature"] == "arm"]
         shares.append({"curves": curves.mean(), "effects": inside.mean(), "arm": arm.mean()})
     return pd.DataFrame(shares)
+
+
+def _test_folds(y: Outcome) -> list[Bools]:
+    folds = assign_folds(y, 5, np.random.default_rng(0))
+    return [folds == fold for fold in range(5)]
 
 
 def _accuracy() -> Iterator[dict[str, object]]:
@@ -188,18 +193,31 @@ def _fit_times() -> Iterator[dict[str, object]]:
         yield row
 
 
+def _cox_with_ties_right(X: pd.DataFrame, y: Outcome) -> float:
+    """Cox's concordance in % on the same folds, if tied forecasts counted as right."""
+    shares = []
+    for test in _test_folds(y):
+        risk = Cox().fit(X[~test], y[~test]).predict(X[test])
+        _, right, wrong, tied, _ = concordance_index_censored(y.event[test], y.time[test], risk)
+        shares.append((right + tied) / (right + wrong + tied))
+    return 100 * float(np.mean(shares))
+
+
 def _appendix() -> Iterator[dict[str, object]]:
     def summary(scores: Floats) -> str:
         return f"{scores.mean():.1f} ± {scores.std(ddof=1):.1f}"
 
     for name, cohort in cohorts().items():
-        cox = summary(cross_validate(Cox(), *cohort))
+        cox = {
+            "Cox": summary(cross_validate(Cox(), *cohort)),
+            "Cox, ties right": f"{_cox_with_ties_right(*cohort):.1f}",
+        }
         for (M, m), published in zip(SIZES, APPENDIX[name], strict=True):
             row: dict[str, object] = {"data": name, "M / m": f"{M} / {m}"}
             models = variants(n_pseudo_inputs=M, n_random_features=m)
             for (key, model), theirs in zip(models.items(), published, strict=True):
                 row[key] = f"{summary(cross_validate(model, *cohort))} ({theirs:.1f})"
-            yield row | {"Cox": cox}
+            yield row | cox
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ from kernet_core.survival.curves import SurvivalCurves
 
 MAX_INPUTS = 200
 MAX_SIZE = 1000
-DRAW_PAIRS = 250
+N_DRAWS = 500
 
 
 class GaussianProcessSurvival(SurvivalModel):
@@ -118,7 +118,7 @@ class GaussianProcessSurvival(SurvivalModel):
             else RandomFeatures(likelihood, self.n_random_features, rng)
         )
         posterior = infer(prior, likelihood, rng, tracker.part(0, 0.85))
-        paths = posterior.draw(DRAW_PAIRS, rng)
+        paths = posterior.draw(N_DRAWS, rng)
         baselines = likelihood.baselines(paths, rng, tracker.part(0.85, 1, "Drawing the bands"))
         self.draws_ = Draws(timeline.ends, paths, baselines)
         self.effect_times_ = timeline.middles[: timeline.n_supported]

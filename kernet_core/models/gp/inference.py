@@ -94,17 +94,17 @@ class Posterior:
         return loadings @ self.weights, learned @ learned.mT + residual
 
     @torch.no_grad()
-    def draw(self, n_pairs: int, rng: np.random.Generator) -> Floats:
-        """Whole coefficient paths, shaped (steps, inputs, draws), in pairs mirrored in the mean.
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        """Whole coefficient paths, shaped (steps, inputs, draws), centred exactly on the mean.
 
         Swapping a prior draw's weights for posterior ones keeps its residual, joint over time.
         """
-        paths, prior_weights = self.prior.draw(n_pairs, rng)
+        paths, prior_weights = self.prior.draw(n_draws, rng)
         noise = torch.from_numpy(rng.standard_normal(prior_weights.shape))
         noise = torch.linalg.solve_triangular(self.root.T, noise, upper=True)
         offsets = paths + self.loadings @ (noise - prior_weights)
         mean = (self.loadings @ self.weights)[..., None]
-        return torch.cat([mean + offsets, mean - offsets], dim=2).numpy()
+        return (mean + offsets - offsets.mean(2, keepdim=True)).contiguous().numpy()
 
 
 def infer(

@@ -19,7 +19,6 @@ from kernet_core.survival.splits import sample_rows
 
 INTERCEPT_SCALE, INTERCEPT_LENGTH = 1.0, 0.5
 EFFECT_SCALE, EFFECT_LENGTH = 1.0, 1.0
-SCALE_SPREAD, LENGTH_SPREAD = 1.0, 1.0
 JITTER = 1e-6
 MAX_CLUSTERED_ROWS = 4000
 
@@ -31,7 +30,9 @@ class Prior(nn.Module, ABC):
         super().__init__()
         n_effects = likelihood.design.shape[1] - 1
         self.clock = torch.from_numpy(likelihood.timeline.clock)
-        scales = np.r_[INTERCEPT_SCALE, [EFFECT_SCALE / math.sqrt(n_effects)] * n_effects]
+        # Priors are per standard deviation. A level counts as an even split, however rare it is.
+        deviations = likelihood.design[:, 1:].numpy().std(axis=0).clip(min=0.5)
+        scales = np.r_[INTERCEPT_SCALE, EFFECT_SCALE / math.sqrt(n_effects) / deviations]
         self.usual_scales = torch.from_numpy(scales / likelihood.link.slope)
         self.usual_lengths = torch.from_numpy(np.r_[INTERCEPT_LENGTH, [EFFECT_LENGTH] * n_effects])
         self.log_scales = nn.Parameter(torch.zeros_like(self.usual_scales))
@@ -46,9 +47,8 @@ class Prior(nn.Module, ABC):
         return self.usual_lengths * self.log_lengths.exp()
 
     def penalty(self) -> Tensor:
-        """Minus the log density of the normal priors on log σ and log ℓ."""
-        scores = torch.cat([self.log_scales / SCALE_SPREAD, self.log_lengths / LENGTH_SPREAD])
-        return scores.square().sum() / 2
+        """Minus the log density of unit normal priors on log σ and log ℓ, about their usual."""
+        return (self.log_scales.square() + self.log_lengths.square()).sum() / 2
 
     def kernel(self) -> Tensor:
         """Each coefficient's exact covariance over time, shaped (inputs, steps, steps)."""
