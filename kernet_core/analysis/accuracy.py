@@ -132,9 +132,13 @@ def compare(
     models = {name: model} | baselines | others
 
     def forecast(rows: Ints) -> dict[str, SurvivalCurves]:
-        return {name: each.predict_survival(frame.iloc[rows]) for name, each in models.items()}
+        sample, curves = frame.iloc[rows], {}
+        for done, (label, each) in enumerate(models.items()):
+            tracker.part(0.5, 0.6, "Forecasting").report(done / len(models))
+            curves[label] = each.predict_survival(sample)
+        return curves
 
-    accuracy = _score_sample(forecast, y, people, seed, tracker.part(0.5, 1))
+    accuracy = _score_sample(forecast, y, people, seed, tracker.part(0.6, 1))
     return accuracy.with_notes(*baselines.notes)
 
 
@@ -173,6 +177,11 @@ def score_forecasts(
     )
 
 
+def sample_note(n_scored: int, n_rows: int) -> list[str]:
+    note = f"The scores use a random sample of {n_scored:,} of the {n_rows:,} rows."
+    return [note] if n_scored < n_rows else []
+
+
 def _score_sample(
     forecast: Callable[[Ints], dict[str, SurvivalCurves]],
     y: Outcome,
@@ -183,11 +192,7 @@ def _score_sample(
     rng, codes = np.random.default_rng(seed), person_codes(people, len(y))
     rows = sample_with_events(y, SCORED_ROWS, rng)
     accuracy = score_forecasts(forecast(rows), y[rows], codes[rows], rng, tracker)
-    if len(rows) == len(y):
-        return accuracy
-    return accuracy.with_notes(
-        f"The scores use a random sample of {len(rows):,} of the {len(y):,} rows."
-    )
+    return accuracy.with_notes(*sample_note(len(rows), len(y)))
 
 
 def _shared_follow_up(forecasts: dict[str, SurvivalCurves]) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from kernet_core.analysis.accuracy import SCORED_ROWS, Accuracy, score_forecasts
+from kernet_core.analysis.accuracy import Accuracy, sample_note, score_forecasts
 from kernet_core.analysis.peers import fit_baselines, matched_rows, model_name
 from kernet_core.arrays import Ints
 from kernet_core.errors import NotComputable, SettingError
@@ -15,6 +15,9 @@ from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.splits import assign_folds, person_codes, sample_with_events
+
+# Fewer than a held-out comparison scores, since pooled curves carry the knots of every fold.
+SCORED_ROWS = 10_000
 
 
 def cross_validate(
@@ -34,16 +37,14 @@ def cross_validate(
     value of `groups` (an ID) share a fold.
     """
     frame, y = matched_rows(X, y)
-    name, n_rows = model_name(model, others or {}), len(y)
+    name, people = model_name(model, others or {}), person_codes(groups, len(y))
     templates = {name: model} | (others or {})
     rng, tracker = np.random.default_rng(seed), Tracker(progress)
-    rows = sample_with_events(y, SCORED_ROWS, rng)
-    frame, y, people = frame.iloc[rows], y[rows], person_codes(groups, n_rows)[rows]
     folds = _folds(y, n_folds, rng, people)
+    rows = sample_with_events(y, SCORED_ROWS, rng)
 
-    notes = [f"Every row is scored by models fitted without its fold, one of {n_folds}."]
-    if len(rows) < n_rows:
-        notes.append(f"The folds hold a random sample of {len(rows):,} of the {n_rows:,} rows.")
+    notes = [f"Each row is scored by models fitted without its fold, one of {n_folds}."]
+    notes += sample_note(len(rows), len(y))
     by_fold = []
     for fold in range(n_folds):
         stage = f"Fitting fold {fold + 1} of {n_folds}"
@@ -60,14 +61,17 @@ def cross_validate(
         )
         notes += baselines.notes
         models = {name: fitted[name]} | baselines | fitted
-        by_fold.append({each: m.predict_survival(frame[~kept]) for each, m in models.items()})
+        scored = frame.iloc[rows[folds[rows] == fold]]
+        by_fold.append({each: m.predict_survival(scored) for each, m in models.items()})
 
     forecasts = {
-        each: _pooled([found[each] for found in by_fold], folds)
+        each: _pooled([found[each] for found in by_fold], folds[rows])
         for each in by_fold[0]
         if all(each in found for found in by_fold)
     }
-    accuracy = score_forecasts(forecasts, y, people, rng, tracker.part(0.9, 1), folds)
+    accuracy = score_forecasts(
+        forecasts, y[rows], people[rows], rng, tracker.part(0.9, 1), folds[rows]
+    )
     return accuracy.with_notes(*dict.fromkeys(notes))
 
 

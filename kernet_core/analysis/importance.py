@@ -42,13 +42,13 @@ def permutation_importance(
     follow_up = model.predict_survival(frame.iloc[:1]).follow_up
     features = model.encoding_.columns
     rows, stands_for = _sample(y, np.clip(FORECASTS // len(features), MIN_ROWS, MAX_ROWS), rng)
-    loss, sample = BrierLoss(y, rows, follow_up), frame.iloc[rows][features]
+    loss, sample = BrierLoss(y, rows, follow_up), frame.iloc[rows]
     n_shuffles = np.clip(FORECASTS // (len(features) * len(rows)), 1, MAX_SHUFFLES)
 
     rises = np.zeros((len(features), len(rows)))
     intact = loss(model.predict_survival(sample))
     jobs = np.repeat(np.arange(len(features)), n_shuffles)
-    per_batch = max(min(BATCH_ROWS, BATCH_CELLS // len(features)) // len(rows), 1)
+    per_batch = max(min(BATCH_ROWS, BATCH_CELLS // frame.shape[1]) // len(rows), 1)
     for first in range(0, len(jobs), per_batch):
         tracker.report(first / len(jobs))
         batch = jobs[first : first + per_batch]

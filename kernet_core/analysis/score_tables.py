@@ -68,7 +68,7 @@ class ScoreTables:
         }
 
     def _concordance(self, name: str, curves: SurvivalCurves) -> Estimate:
-        return estimate_concordance(curves, self._within, self._folds)
+        return self._widened(estimate_concordance(curves, self._within, self._folds))
 
     def _brier(self, name: str, curves: SurvivalCurves) -> Estimate:
         times, weights = brier_times(self._y, self._follow_up)
@@ -78,9 +78,18 @@ class ScoreTables:
 
     def _auc(self, name: str, curves: SurvivalCurves) -> Estimate:
         times, weights = auc_times(self._y, self._follow_up)
-        by_time = estimate_auc(curves, self._y, times, self._folds)
+        by_time = self._widened(estimate_auc(curves, self._y, times, self._folds))
         self._add_series("auc", name, times, by_time)
         return by_time.average(weights)
+
+    def _widened(self, ranking: Estimate) -> Estimate:
+        """Allow for folds sharing their luck, as each trains the models that the others test.
+
+        With useless features that doubles the variance of a ranking score, and with strong ones
+        it adds little. Assuming the worst keeps noise from passing as signal.
+        """
+        factor = 1 if self._folds is None else np.sqrt(2)
+        return Estimate(ranking.values, factor * ranking.influence)
 
     def _add_d_calibration(self, name: str, curves: SurvivalCurves) -> None:
         try:

@@ -10,6 +10,11 @@ NO_FEATURES = "No features"
 MIN_EVENTS = 10
 """With fewer events, intervals are not given and nothing is concluded."""
 
+_AGAINST_CHANCE = {
+    1: "ranks records better than chance",
+    0: "does not rank records clearly better than chance",
+    -1: "ranks records worse than chance",
+}
 # By the signs of a clear lead in ranking (concordance) and in probabilities (Brier score).
 _STANDINGS = {
     (1, 1): "is more accurate than {}",
@@ -29,11 +34,11 @@ def write_verdict(
 ) -> str:
     """Judge the first model in the tables of an `Accuracy`."""
     name = scores["model"].iloc[0]
-    ranking = scores[scores["measure"] == CONCORDANCE].set_index("model")
+    ranking = scores[scores["measure"] == CONCORDANCE]
     if n_events < MIN_EVENTS:
         events = f"{n_events} event{'s' * (n_events != 1)}"
         return f"With {events} among these rows, there is too little evidence to judge {name}."
-    if pd.isna(ranking.loc[name, "estimate"]):
+    if pd.isna(ranking["estimate"].iloc[0]):
         return f"No two of these rows can be compared, so there is no way to judge {name}."
 
     leads = {
@@ -41,45 +46,45 @@ def write_verdict(
         for other, rows in differences.groupby("model", sort=False)
     }
     _, over_nothing = leads.pop(NO_FEATURES, (0, 0))
-    useful = ranking.index[ranking["lower"] > 0.5]
-    if name in useful:
-        clauses = [_against_nothing(over_nothing)] if over_nothing or not leads else []
-    elif ranking.loc[name, "upper"] < 0.5:
-        clauses = ["ranks records worse than chance"]
-    elif over_nothing > 0:
-        clauses = ["gives better probabilities than ignoring the features"]
-    elif leads and useful.empty:
-        return (
-            "On these rows, no model ranks records clearly better than chance: "
-            "there is no evidence that the features predict the outcome."
-        )
+    over_chance = _lead(scores, CONCORDANCE, level=0.5)
+    if leads and (over_chance, over_nothing) == (0, 0) and not (ranking["lower"] > 0.5).any():
+        sentence = "no model ranks records clearly better than chance"
     else:
-        clauses = ["does not rank records clearly better than chance"]
-
-    for signs, wording in _STANDINGS.items():
-        if peers := [str(other) for other, lead in leads.items() if lead == signs]:
-            clauses.append(wording.format(_listed(peers, " and ")))
-    doubt = "; its probabilities fail the calibration check" * _miscalibrated(name, scores, bins)
-    return f"On these rows, {name} {_listed(clauses, ', and ')}{doubt}."
-
-
-def _against_nothing(lead: int) -> str:
-    return {
-        1: "beats ignoring the features",
-        0: "ranks records better than chance",
-        -1: "ranks records better than chance but gives worse probabilities than no features do",
-    }[lead]
+        clauses = [_against_nothing(over_chance, over_nothing)]
+        for signs, wording in _STANDINGS.items():
+            if peers := [str(other) for other, lead in leads.items() if lead == signs]:
+                clauses.append(wording.format(_listed(peers, " and " if any(signs) else " or ")))
+        loses = over_chance > 0 and any(sum(lead) < 0 for lead in leads.values())
+        sentence = f"{name} {_listed(clauses, ', but ' if loses else ', and ')}"
+    if _miscalibrated(name, scores, bins):
+        sentence += f"; {name}'s probabilities fail the calibration check"
+    return f"On these rows, {sentence}."
 
 
-def _lead(differences: pd.DataFrame, measure: str) -> int:
-    """The sign of a difference whose interval leaves out zero, else 0."""
-    row = differences.set_index("measure").loc[measure]
-    return int(row["lower"] > 0) - int(row["upper"] < 0)
+def _against_nothing(over_chance: int, over_nothing: int) -> str:
+    """How the ranking stands against chance, and the probabilities against no features."""
+    if over_chance > 0 and over_nothing > 0:
+        return "beats ignoring the features"
+    clause = _AGAINST_CHANCE[over_chance]
+    if not over_nothing:
+        return clause
+    quality = "better" if over_nothing > 0 else "worse"
+    return f"{clause} (with {quality} probabilities than ignoring the features)"
+
+
+def _first(table: pd.DataFrame, measure: str) -> pd.Series:
+    return table[table["measure"] == measure].iloc[0]
+
+
+def _lead(table: pd.DataFrame, measure: str, level: float = 0) -> int:
+    """1 if the measure's first interval lies above the level, -1 if below, else 0."""
+    row = _first(table, measure)
+    return int(row["lower"] > level) - int(row["upper"] < level)
 
 
 def _miscalibrated(name: str, scores: pd.DataFrame, bins: pd.DataFrame) -> bool:
     """With enough rows the test finds any flaw, so a bin must also be off by a whole point."""
-    p_value = scores.set_index(["model", "measure"]).loc[(name, D_CALIBRATION), "estimate"]
+    p_value = _first(scores, D_CALIBRATION)["estimate"]
     shares = bins.loc[bins["model"] == name, "share"]
     return bool(p_value < 0.01 and (shares - shares.mean()).abs().max() > 0.01)
 

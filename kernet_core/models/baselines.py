@@ -4,8 +4,9 @@ from abc import abstractmethod
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
 
-from kernet_core.arrays import Floats, Ints
+from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.errors import TrainingError
 from kernet_core.models.base import SurvivalModel, TrainingRows
 from kernet_core.progress import Tracker
@@ -97,12 +98,13 @@ class Cox(_ProportionalHazards):
         variances, axes = np.linalg.eigh(centred.T @ centred / len(y))
         varying = variances > 1e-8
         rotation = axes[:, varying] / np.sqrt(variances[varying])
-        ridge = np.clip(width**2 / y.n_events, 1, width)
-        table = pd.DataFrame(centred @ rotation).add_prefix("axis")
-        table = table.assign(time=_coarse_ranks(y), event=y.event)
-        fitter = CoxPHFitter(penalizer=ridge / len(y) / variances[varying])
+        penalty = np.clip(width**2 / y.n_events, 1, width) / len(y) / variances[varying]
+        rotated, steps = centred @ rotation, _coarse_ranks(y)
+        start = _rough_coefficients(rotated, steps, y.event, penalty)
+        table = pd.DataFrame(rotated).add_prefix("axis").assign(time=steps, event=y.event)
+        fitter = CoxPHFitter(penalizer=penalty)
         try:
-            fitter.fit(table, "time", "event", batch_mode=True)
+            fitter.fit(table, "time", "event", batch_mode=True, initial_point=start)
         except ConvergenceError as error:
             raise TrainingError("The Cox model did not converge on these rows.") from error
         self.coef_ = np.zeros(width)
@@ -121,13 +123,14 @@ class XGBoostCox(_ProportionalHazards):
         import xgboost
 
         # XGBoost reads the sign as the status, so an event at time 0 needs a label from 1.
-        ranks = np.unique(rows.y.time, return_inverse=True)[1] + 1
+        # Its rule for ties depends on row order, so they are broken at random, events first.
+        ranks = np.lexsort((rng.random(len(rows)), ~rows.y.event, rows.y.time)).argsort() + 1
         labels = np.where(rows.y.event, ranks, -ranks)
         kept, held = hold_out(rows.y, 5, rng, rows.people)
         if not rows.y.event[held].any():
             raise TrainingError("XGBoost needs events in at least 5 people to know when to stop.")
         training, validation = (
-            xgboost.DMatrix(inputs[part], labels[part]) for part in (kept, held)
+            xgboost.DMatrix(inputs[part], labels[part], nthread=1) for part in (kept, held)
         )
         settings = {
             "objective": "survival:cox",
@@ -173,11 +176,20 @@ def _knots(y: Outcome) -> Floats:
 
 
 def _breslow(y: Outcome, hazard_ratio: Floats, at: Floats) -> Floats:
-    """The baseline cumulative hazard at the given times."""
-    times, step = np.unique(y.time, return_inverse=True)
-    exposure = np.bincount(step, hazard_ratio)[::-1].cumsum()[::-1]
-    hazard = np.bincount(step, y.event) / exposure
-    return hazard.cumsum()[np.searchsorted(times, at, "right") - 1]
+    """The baseline cumulative hazard at the given times, with Efron's allowance for ties.
+
+    Without that, follow-up in whole months or years would make every curve too high.
+    """
+    order = np.argsort(y.time, kind="stable")
+    time, event, ratio = y.time[order], y.event[order], hazard_ratio[order]
+    times, firsts, step, tied = np.unique(
+        time[event], return_index=True, return_inverse=True, return_counts=True
+    )
+    exposure = ratio[::-1].cumsum()[::-1][np.searchsorted(time, times)]
+    # Tied events leave the risk set one by one, each taking an equal share of their exposure.
+    leaving = np.bincount(step, ratio[event]) / tied
+    hazard = 1 / (exposure[step] - (np.arange(len(step)) - firsts[step]) * leaving[step])
+    return np.r_[0, hazard.cumsum()][np.searchsorted(time[event], at, "right")]
 
 
 def _most_related(inputs: Floats, y: Outcome) -> Ints:
@@ -185,6 +197,22 @@ def _most_related(inputs: Floats, y: Outcome) -> Ints:
     residuals = y.event - _breslow(y, np.ones(len(y)), y.time)
     strength = np.abs(residuals.astype(np.float32) @ inputs) / (inputs.std(axis=0) + 1e-12)
     return np.sort(np.argsort(-strength, kind="stable")[:MAX_COX_INPUTS])
+
+
+def _rough_coefficients(inputs: Floats, steps: Ints, event: Bools, penalty: Floats) -> Floats:
+    """A start near the optimum. lifelines has no line search, and diverges on strong effects."""
+    events = np.bincount(steps, event)
+
+    def loss(coefficients: Floats) -> tuple[float, Floats]:
+        scores = inputs @ coefficients
+        scores -= scores.max()
+        ratio = np.exp(np.maximum(scores, -600))
+        exposure = np.bincount(steps, ratio)[::-1].cumsum()[::-1]
+        misfit = (events @ np.log(exposure) - scores[event].sum()) / len(steps)
+        slope = (ratio * np.cumsum(events / exposure)[steps] - event) @ inputs / len(steps)
+        return misfit + penalty @ coefficients**2 / 2, slope + penalty * coefficients
+
+    return minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x
 
 
 def _coarse_ranks(y: Outcome) -> Ints:
