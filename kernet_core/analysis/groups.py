@@ -41,7 +41,7 @@ class Lineup:
 
     def pool(self, per_cluster: Floats) -> Floats:
         """Add up the rows of a table with one row per cluster into one row per set."""
-        return _pool(self.of_cluster, per_cluster)
+        return _pool(self.of_cluster, len(self), per_cluster)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,10 @@ class Groups:
     @property
     def n_groups(self) -> int:
         return len(self.names)
+
+    @property
+    def has_default_names(self) -> bool:
+        return self.names == _default_names(self.n_groups)
 
     @property
     def linkage(self) -> str:
@@ -114,11 +118,10 @@ def cut_tree(model: "SurvivalKernet", tree: Tree, linkage: str, n_groups: int | 
     count = min(n_groups or tree.natural_count(), tree.n_leaves)
     branch = tree.cut(count)
     rank = np.argsort(_worst_first(model, branch))
-    marks = ascii_uppercase[:count] if count <= 26 else range(count)
     return _with_card(
         model,
         linkage=linkage,
-        group_names=tuple(f"Group {mark}" for mark in marks),
+        group_names=_default_names(count),
         group_of_cluster=tuple(rank[branch].tolist()),
     )
 
@@ -127,21 +130,26 @@ def largest_clusters(model: "SurvivalKernet") -> Ints:
     return np.argsort(-model.counts_.sizes, kind="stable")
 
 
+def _default_names(count: int) -> tuple[str, ...]:
+    marks = ascii_uppercase[:count] if count <= len(ascii_uppercase) else range(count)
+    return tuple(f"Group {mark}" for mark in marks)
+
+
 def _with_card(model: "SurvivalKernet", **changes: Any) -> Groups:
     grouped = copy(model)
     grouped.card_ = replace(model.card_, **changes)
     return Groups(grouped)
 
 
-def _pool(of_cluster: Ints, per_cluster: Floats) -> Floats:
+def _pool(of_cluster: Ints, n_sets: int, per_cluster: Floats) -> Floats:
     shown = np.flatnonzero(of_cluster >= 0)
     ones = np.ones(len(shown), dtype=per_cluster.dtype)
-    shape = (of_cluster.max() + 1, len(of_cluster))
+    shape = (n_sets, len(of_cluster))
     return sparse.csr_array((ones, (of_cluster[shown], shown)), shape) @ per_cluster
 
 
 def _worst_first(model: "SurvivalKernet", of_cluster: Ints) -> Ints:
     """Sets by restricted mean at one horizon, which unlike the median always exists."""
-    counts = model.counts_.outcomes
-    hazard = step_hazard(_pool(of_cluster, counts.events), _pool(of_cluster, counts.at_risk))
+    counts, n_sets = model.counts_.outcomes, of_cluster.max() + 1
+    hazard = step_hazard(*(_pool(of_cluster, n_sets, c) for c in (counts.events, counts.at_risk)))
     return np.argsort(model.grid_.curves(hazard).restricted_mean(model.horizon_), kind="stable")

@@ -80,6 +80,10 @@ class Rows:
     def one_per_person(self) -> Ints:
         return np.unique(self.people, return_index=True)[1]
 
+    def prepare(self) -> None:
+        """Make every pass over the rows now rather than on first use."""
+        _ = self.profiles, self.moments, self.squared_norms, self.one_per_person
+
     def curves(self, lineup: Lineup) -> list[KaplanMeier | None]:
         sets = lineup.of_cluster[self.clusters]
         members = (np.flatnonzero(sets == number) for number in range(len(lineup)))

@@ -1,6 +1,6 @@
 """What the members of each set are like: the heatmap, Table 1 and what sets two sets apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,15 @@ class Profiles:
 
         moments = {name: pooled(table) for name, table in population.moments.items()}
         return cls(population.model.encoding_, lineup.names, pooled(population.profiles), moments)
+
+    def of_sets_only(self) -> "Profiles":
+        """The same, with the last row covering the sets on show and nobody else."""
+
+        def totalled(table: Floats) -> Floats:
+            return np.vstack([table[:-1], table[:-1].sum(axis=0)])
+
+        moments = {name: totalled(table) for name, table in self.moments.items()}
+        return replace(self, counts=totalled(self.counts), moments=moments)
 
     @cached_property
     def sizes(self) -> Ints:

@@ -46,9 +46,7 @@ class Scorer:
     @property
     def read_options(self) -> ReadOptions:
         """Reads a new file's columns as the kinds that they were in training."""
-        options = reading_like_training(self.groups)
-        exact: dict[str, ColumnType] = {name: "category" for name in [self._id] if name}
-        return replace(options, types=options.types | exact)
+        return reading_like_training(self.groups, self._id)
 
     def risk_column(self, horizon: float) -> str:
         return f"risk_{number_label(horizon)}"
@@ -58,8 +56,6 @@ class Scorer:
         if self.id_column is not None and self.id_column not in frame:
             raise FeatureError(f"There is no column '{self.id_column}' to take IDs from.")
         elapsed = self.elapsed(frame)
-        negative = np.zeros(len(frame), dtype=bool) if elapsed is None else elapsed < 0
-        elapsed = None if elapsed is None else np.where(negative, np.nan, elapsed)
         points = model.embed(frame)
         forecasts = self._forecasts(points, elapsed)
         unknown = np.zeros(len(frame), dtype=bool) if elapsed is None else np.isnan(elapsed)
@@ -67,8 +63,7 @@ class Scorer:
         end = f"{number_label(model.grid_.follow_up)} {self._outcome.unit}".strip()
         notes = {
             HAD_EVENT: self._had_event(frame),
-            "time survived is blank": unknown & ~negative,
-            "time survived is negative": negative,
+            "time survived is blank or negative": unknown,
             f"blank past the training follow-up ({end})": cut_short,
             "median not reached": np.isinf(forecasts["median"]),
         }
@@ -146,11 +141,13 @@ class Scorer:
         return np.zeros(len(frame), dtype=bool)
 
 
-def reading_like_training(groups: Groups) -> ReadOptions:
+def reading_like_training(groups: Groups, id_column: str | None = None) -> ReadOptions:
     """The training file's blank markers and column kinds, for reading another file."""
     model = groups.model
     types: dict[str, ColumnType] = {
         feature.name: "number" if isinstance(feature, NumberFeature) else "category"
         for feature in model.encoding_.features
     }
+    if id_column:
+        types[id_column] = "category"
     return replace(model.card_.reading, types=types | model.card_.reading.types, sheet=None)

@@ -1,5 +1,6 @@
 """One analysis: a cohort, its split, and the kernet fitted on the training part."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -12,6 +13,7 @@ from kernet_core.analysis.populations import Population, Rows, StoredCounts
 from kernet_core.arrays import Ints
 from kernet_core.data.cohort import Cohort
 from kernet_core.data.screening import Selection
+from kernet_core.errors import SettingError
 from kernet_core.progress import ProgressCallback
 from kernet_core.storage.cache import cached_fit
 from kernet_core.survival.outcome import Outcome
@@ -39,10 +41,25 @@ class Design:
         rng = np.random.default_rng(self.seed)
         return hold_out(self.cohort.outcome, HOLD_OUT_ONE_IN, rng, self.cohort.people)
 
-    def take(self, rows: Ints) -> tuple[pd.DataFrame, Outcome, Ints]:
+    @property
+    def exclusions(self) -> dict[str, list[str]]:
+        """The columns left out, by reason."""
+        columns: dict[str, list[str]] = {}
+        for column, reason in self.selection.excluded.items():
+            columns.setdefault(reason, []).append(column)
+        return columns
+
+    def same_data(self, other: "Design") -> bool:
+        return self._data_key == other._data_key
+
+    @property
+    def _data_key(self) -> tuple[str, list[str]]:
+        return self.cohort.digest, self.selection.features
+
+    def take(self, rows: Ints | slice) -> tuple[pd.DataFrame, Outcome, Ints]:
         """These rows' features, outcome and people."""
         cohort = self.cohort
-        columns = {name: cohort.frame[name].array.take(rows) for name in self.selection.features}
+        columns = {name: cohort.frame[name].array[rows] for name in self.selection.features}
         return pd.DataFrame(columns, copy=False), cohort.outcome[rows], cohort.people[rows]
 
     def fit(self, model: Model, progress: ProgressCallback | None = None) -> Model:
@@ -53,13 +70,14 @@ class Design:
             return model.fit(frame, y, groups=people, progress=progress)
 
         cohort = self.cohort
-        key = repr((cohort.digest, self.selection.features, self.seed))
-        fitted = cached_fit(model, key, fit_now)
+        fitted = cached_fit(model, repr((self._data_key, self.seed)), fit_now)
         fitted.card_ = replace(
             fitted.card_,
             outcome=cohort.definition,
             reading=cohort.table.options,
             caveats=cohort.caveats,
+            fingerprint=fingerprint(cohort),
+            split_seed=self.seed,
         )
         return fitted
 
@@ -90,11 +108,28 @@ class Study:
     @property
     def unit(self) -> str:
         """The time unit's name, or an empty string."""
-        return self.model.card_.outcome.unit if self.model.card_.outcome else ""
+        return self.model.card_.unit
 
     @property
     def horizons(self) -> list[float]:
         return round_horizons(self.model.horizon_, self.unit)
+
+
+def fingerprint(cohort: Cohort) -> str:
+    """The same for the same outcomes in the same order, whatever the file's format."""
+    outcome = cohort.outcome
+    return hashlib.sha256(outcome.time.tobytes() + outcome.event.tobytes()).hexdigest()
+
+
+def parse_horizons(text: str) -> list[float]:
+    """Times as people type them: "30, 90"."""
+    try:
+        times = [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        times = []
+    if not times or not all(0 < time < np.inf for time in times):
+        raise SettingError(f"Horizons are times above 0, such as 30,90, and not '{text}'.")
+    return list(dict.fromkeys(times))
 
 
 def round_horizons(limit: float, unit: str) -> list[float]:

@@ -18,6 +18,7 @@ from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.survival.concordance import concordance
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.outcome import Outcome, as_outcome
+from kernet_core.survival.splits import person_codes
 
 State: TypeAlias = dict[str, Any]
 """What a model learned, as nested dicts whose leaves are JSON values or numeric arrays."""
@@ -25,14 +26,24 @@ State: TypeAlias = dict[str, Any]
 
 @dataclass(frozen=True)
 class ModelCard:
-    """What travels with a model besides what it learned: how its file was read, and its groups."""
+    """What travels with a model besides what it learned: how its file was read, and its groups.
+
+    `fingerprint` is a hash of the cohort's outcomes and `split_seed` repeats its split, so that
+    a validation on the training file can keep to the rows that were held out.
+    """
 
     outcome: OutcomeDefinition | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     caveats: tuple[str, ...] = ()
+    fingerprint: str = ""
+    split_seed: int = 0
     linkage: str = "ward"
     group_names: tuple[str, ...] = ()
     group_of_cluster: tuple[int, ...] = ()
+
+    @property
+    def unit(self) -> str:
+        return self.outcome.unit if self.outcome else ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,14 +140,9 @@ class SurvivalModel(BaseEstimator, ABC):
 
 def _training_rows(X: Any, y: Any, groups: Any) -> TrainingRows:
     frame, outcome = as_frame(X), as_outcome(y)
-    people = np.arange(len(frame))
-    if groups is not None:
-        codes = pd.factorize(np.asarray(groups))[0]
-        # A row without an ID is a person of its own.
-        people = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
-    if not len(frame) == len(outcome) == len(people):
+    if len(frame) != len(outcome):
         raise OutcomeError(
-            f"X has {len(frame):,} rows, but y or groups has another number. They must match."
+            f"X has {len(frame):,} rows and y has {len(outcome):,}. Give one outcome per row."
         )
     if not outcome.n_events:
         raise OutcomeError(
@@ -145,4 +151,4 @@ def _training_rows(X: Any, y: Any, groups: Any) -> TrainingRows:
         )
     if not outcome.time.max():
         raise OutcomeError("Every time is 0. Choose the column that holds the length of follow-up.")
-    return TrainingRows(frame, outcome, people)
+    return TrainingRows(frame, outcome, person_codes(groups, len(frame)))

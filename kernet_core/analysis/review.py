@@ -1,0 +1,110 @@
+"""A kernet and its groups tested on rows that it never saw: held out, or from another file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from kernet_core.analysis.accuracy import FEW_EVENTS, Accuracy, compare, evaluate
+from kernet_core.analysis.cross_validation import cross_validate
+from kernet_core.analysis.drift import drift
+from kernet_core.analysis.populations import Rows
+from kernet_core.analysis.study import Design, Study, fingerprint
+from kernet_core.analysis.verdict import NO_FEATURES
+from kernet_core.data.cohort import Cohort, build_cohort
+from kernet_core.data.definition import OutcomeDefinition
+from kernet_core.data.reading import Table
+from kernet_core.data.screening import Selection
+from kernet_core.errors import NotComputable, OutcomeError
+from kernet_core.models.base import SurvivalModel
+from kernet_core.progress import ProgressCallback, Tracker
+
+if TYPE_CHECKING:
+    from kernet_core.models.kernet.estimator import SurvivalKernet
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """A frozen model on another file's rows."""
+
+    cohort: Cohort
+    rows: Rows
+    accuracy: Accuracy
+    drift: pd.DataFrame
+
+
+def needs_cross_validation(study: Study) -> bool:
+    """With few held-out events, one split's scores are mostly noise."""
+    return study.held_out is None or study.held_out.y.n_events < FEW_EVENTS
+
+
+def middle_horizon(accuracy: Accuracy, horizons: Sequence[float]) -> float:
+    """The one time at which calibration and capture are shown unless another is chosen."""
+    return min(sorted(horizons)[len(horizons) // 2], accuracy.follow_up)
+
+
+def study_accuracy(
+    study: Study,
+    cross_validated: bool,
+    others: dict[str, SurvivalModel] | None = None,
+    progress: ProgressCallback | None = None,
+) -> Accuracy:
+    """The kernet beside the baselines, and `others` once fitted on the same training rows."""
+    design, tracker = study.design, Tracker(progress)
+    if design is None or study.held_out is None:
+        raise NotComputable("There are no held-out rows to score. Train on a file with more rows.")
+    if cross_validated:
+        frame, y, people = design.take(slice(None))
+        return cross_validate(
+            study.model, frame, y, others=others, groups=people, seed=design.seed, progress=progress
+        )
+    start, fitted = (0.5 if others else 0.0), {}
+    for name, model in (others or {}).items():
+        fitted[name] = design.fit(model, tracker.part(0, start, f"Fitting the {name}").forward)
+    training, held_out = study.training, study.held_out
+    assert isinstance(training, Rows)
+    return compare(
+        study.model,
+        training.frame,
+        training.y,
+        held_out.frame,
+        held_out.y,
+        others=fitted,
+        groups=training.people,
+        people=held_out.people,
+        seed=design.seed,
+        progress=tracker.part(start, 1, "Comparing the models").forward,
+    )
+
+
+def validate(
+    model: "SurvivalKernet",
+    table: Table,
+    definition: OutcomeDefinition | None = None,
+    progress: ProgressCallback | None = None,
+) -> Validation:
+    """Score a model as it stands on a file with outcomes, by default defined as in training."""
+    definition = definition or model.card_.outcome
+    if definition is None:
+        raise OutcomeError("The model does not say which columns hold the outcome. Name them.")
+    cohort = build_cohort(table, definition, stored=True)
+    model.encoding_.read(cohort.frame.head(0))  # Names any missing column.
+    design = Design(cohort, Selection(model.encoding_.columns, {}), model.card_.split_seed)
+    familiar = fingerprint(cohort) == model.card_.fingerprint
+    label, chosen = ("held-out rows", design.split[1]) if familiar else ("new rows", slice(None))
+    rows = Rows(label, model, *design.take(chosen), unseen=True)
+    scored = rows.sample
+    population = model.grid_.curves(model.counts_.outcomes.pooled_hazard[None])
+    forecasts = {"Kernet": rows.forecasts, NO_FEATURES: population[np.zeros_like(scored)]}
+    accuracy = evaluate(forecasts, rows.y[scored], people=rows.people[scored], progress=progress)
+    if len(scored) < len(rows.y):
+        accuracy = accuracy.with_notes(
+            f"The scores use a random sample of {len(scored):,} of the {len(rows.y):,} rows."
+        )
+    if familiar:
+        accuracy = accuracy.with_notes(
+            "This is the cohort that the model was trained on, so only its held-out rows are used."
+        )
+    return Validation(cohort, rows, accuracy, drift(model, rows.profiles.sum(axis=0)))

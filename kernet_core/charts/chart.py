@@ -1,0 +1,117 @@
+"""An Altair chart with its tables, and the colours and parts that all charts share.
+
+Charts read fixed column names from named tables, so users' text is only ever data.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from kernet_core.analysis.groups import Lineup
+
+# Checking every part against the Vega-Lite schema takes longer than the rest of a page.
+alt.utils.schemapi.disable_debug_mode()
+
+# Okabe and Ito's colours, then Tol's: both stay apart for colour-blind readers.
+GROUP_COLOURS = (
+    *("#D55E00", "#E69F00", "#CC79A7", "#009E73", "#0072B2", "#56B4E9"),
+    *("#8F7EE5", "#999933", "#AA4499", "#44AA99", "#A6761D", "#808A93"),
+)
+CLUSTER_COLOURS = (
+    *("#EE6677", "#4477AA", "#228833", "#CCBB44", "#66CCEE", "#AA3377"),
+    *("#EE8866", "#77AADD", "#44BB99", "#AAAA00", "#B07AA1", "#9C755F"),
+)
+MAX_SETS = len(GROUP_COLOURS)
+ACCENT, SECOND, THIRD, GREY = "#0F8B8D", "#D55E00", "#8F7EE5", "#8A949E"
+INK = "currentColor"  # The page's text colour in either theme, and black in a download.
+
+_PRINT_WIDTH = 720
+_PRINT_STYLE = {
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "view": {"stroke": None},
+    "axis": {"gridColor": "#E8EBEE", "labelFontSize": 12, "titleFontSize": 12},
+    "legend": {"labelFontSize": 12},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A Vega-Lite specification, and the tables that it names."""
+
+    title: str
+    spec: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+
+    @classmethod
+    def of(cls, title: str, layers: Sequence[Any], height: int, **tables: pd.DataFrame) -> "Chart":
+        spec = alt.LayerChart(layer=list(layers), height=height).to_dict(validate=False)
+        spec.pop("config", None)
+        spec["autosize"] = {"type": "fit-x", "contains": "padding"}
+        return cls(title, spec, tables)
+
+    def svg(self, titled: bool = True) -> str:
+        import vl_convert
+
+        return vl_convert.vegalite_to_svg(self._standalone(titled), allowed_base_urls=[])
+
+    def png(self) -> bytes:
+        import vl_convert
+
+        return vl_convert.svg_to_png(self.svg(), scale=3)
+
+    def _standalone(self, titled: bool) -> dict[str, Any]:
+        datasets = {
+            name: table.replace([np.nan, np.inf, -np.inf], None).to_dict("records")
+            for name, table in self.tables.items()
+        }
+        title = {"title": {"text": self.title, "anchor": "start", "offset": 12}} if titled else {}
+        layout = {"width": _PRINT_WIDTH, "autosize": "pad", "padding": 12, "background": "white"}
+        return self.spec | layout | title | {"datasets": datasets, "config": _PRINT_STYLE}
+
+
+def source(table: str) -> alt.Chart:
+    return alt.Chart(alt.NamedData(name=table))
+
+
+def set_colours(lineup: Lineup) -> list[str]:
+    """The one map from a group or cluster on show to its colour."""
+    palette = GROUP_COLOURS if lineup.are_groups else CLUSTER_COLOURS
+    return [palette[number % len(palette)] for number in range(len(lineup))]
+
+
+def colour_by_name(names: Sequence[str], colours: Sequence[str], columns: int = 4) -> alt.Color:
+    legend = alt.Legend(
+        orient="top",
+        title=None,
+        labelLimit=300,
+        columns=columns,
+        symbolOpacity=1,
+        symbolType="circle",
+    )
+    return alt.Color(
+        "name:N", scale=alt.Scale(domain=list(names), range=list(colours)), legend=legend
+    )
+
+
+def time_title(unit: str, since: str = "") -> str:
+    return " ".join(filter(None, ["Time", since, f"({unit})" if unit else ""]))
+
+
+def percent_axis(field: str, title: str) -> alt.Y:
+    axis = alt.Axis(format="%", tickCount=5)
+    return alt.Y(f"{field}:Q", title=title, scale=alt.Scale(domain=[0, 1]), axis=axis)
+
+
+def tooltips(**titles: str) -> list[alt.Tooltip]:
+    """Tooltips from `field="Title"` for text, or `field="Title|format"` for numbers."""
+    parts = {field: text.rpartition("|") for field, text in titles.items()}
+    return [
+        alt.Tooltip(f"{field}:Q", title=title, format=last)
+        if bar
+        else alt.Tooltip(f"{field}:N", title=last)
+        for field, (title, bar, last) in parts.items()
+    ]

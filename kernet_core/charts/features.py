@@ -1,0 +1,125 @@
+"""Charts with a line per feature: the heatmap, and bars for contrasts, importance and drift."""
+
+import textwrap
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from kernet_core.analysis.profiles import EVERYONE, MEAN, Profiles
+from kernet_core.charts.chart import (
+    ACCENT,
+    GREY,
+    INK,
+    SECOND,
+    Chart,
+    colour_by_name,
+    source,
+    tooltips,
+)
+
+MAX_BARS = 20
+_LINE_PIXELS, _BAR_PIXELS, _LETTER_PIXELS = 19, 26, 6.6
+
+
+def heatmap_chart(profiles: Profiles, label: str, max_rows: int = 60) -> Chart:
+    cells = profiles.heatmap(max_rows)
+    names = [*profiles.names, EVERYONE]
+    width = max(9, 110 // len(names))
+    headings = [
+        "\n".join([*textwrap.wrap(name, width, max_lines=3, placeholder="…"), f"n = {size:,}"])
+        + "\u200b" * number  # Names that are cut short to the same text stay separate columns.
+        for number, (name, size) in enumerate(zip(names, profiles.sizes, strict=True))
+    ]
+    cells = cells.assign(
+        line=np.arange(len(cells)) // len(names),
+        heading=np.array(headings)[cells["set"]],
+        name=np.array(names)[cells["set"]],
+    )
+    lines = cells.drop_duplicates("line")[["line", "feature", "level"]]
+    indent = min(lines["level"].str.len().max() * _LETTER_PIXELS, 190)
+    tallest = max(heading.count("\n") for heading in headings)
+    top = alt.Axis(
+        orient="top",
+        labelAngle=0,
+        labelExpr="split(datum.label, '\\n')",
+        labelPadding=6 + 14 * tallest,
+        labelLineHeight=14,
+        labelColor=INK,
+        ticks=False,
+        domain=False,
+    )
+    y = alt.Y("line:O", axis=None)
+    grid = source("cells").encode(x=alt.X("heading:N", sort=headings, title=None, axis=top), y=y)
+    shade = alt.Scale(domain=[0, 1], range=["#F3F8F8", "#075E60"], interpolate="lab")
+    tips = tooltips(
+        name="Set", feature="Feature", level="Value", people="People|,", share="Share|.1%"
+    )
+    margin = {"x": alt.value(0), "y": y}
+    layers = [
+        grid.mark_rect().encode(color=alt.Color("share:Q", scale=shade, legend=None), tooltip=tips),
+        grid.mark_text(
+            fontSize=11, color=alt.ExprRef(expr="datum.share > 0.55 ? 'white' : '#17262B'")
+        )
+        .encode(text=alt.Text("share:Q", format=".0%"))
+        .transform_filter("isValid(datum.share)"),
+        source("lines")
+        .mark_text(align="right", dx=-8, fontSize=12, limit=190, color=INK)
+        .encode(text="level:N", tooltip=tooltips(level="Value"), **margin),
+        source("firsts")
+        .mark_text(
+            align="right", dx=-indent - 22, fontSize=12, fontWeight=700, limit=230, color=INK
+        )
+        .encode(text="feature:N", tooltip=tooltips(feature="Feature"), **margin),
+        source("firsts")
+        .mark_rule(color=GREY, yOffset=-_LINE_PIXELS / 2, xOffset=-indent - 14)
+        .encode(x2=alt.value("width"), **margin),
+    ]
+    tables = {"cells": cells, "lines": lines, "firsts": lines.drop_duplicates("feature")}
+    title = f"Share of each column's members with each value, {label}"
+    return Chart.of(title, layers, _LINE_PIXELS * len(lines), **tables)
+
+
+def contrast_chart(contrast: pd.DataFrame, names: list[str], colours: list[str]) -> Chart:
+    """Bars toward the set that has more of each feature."""
+    top = contrast.head(12)
+    finite = top["difference"].abs().replace(np.inf, np.nan).max()
+    longest = 1.2 * finite if finite > 0 else 3.0
+    bars = pd.DataFrame(
+        {
+            "label": np.where(
+                top["level"] == MEAN, top["feature"], top["feature"] + ": " + top["level"]
+            ),
+            "value": top["difference"].clip(-longest, longest),
+            "name": np.where(top["difference"] > 0, *[f"Higher in {name}" for name in names]),
+        }
+    )
+    colour = colour_by_name([f"Higher in {name}" for name in names], colours)
+    return _bar_chart("What sets the two apart", bars, "Standardised difference", ".2f", colour)
+
+
+def importance_chart(importance: pd.DataFrame) -> Chart:
+    top = importance.sort_values("importance", ascending=False).head(MAX_BARS)
+    bars = top.rename(columns={"feature": "label", "importance": "value"})
+    axis = "Rise in the integrated Brier score when the column is shuffled"
+    return _bar_chart("Permutation importance", bars, axis, ".3~r", alt.value(ACCENT))
+
+
+def drift_chart(drift: pd.DataFrame) -> Chart:
+    top, names = drift.head(MAX_BARS), ["Notably different", "Much as in training"]
+    bars = pd.DataFrame(
+        {"label": top["feature"], "value": top["shift"], "name": np.where(top["notable"], *names)}
+    )
+    axis = "Share of rows that would have to change value to match training"
+    colour = colour_by_name(names, [SECOND, GREY])
+    return _bar_chart("How the features differ from training", bars, axis, ".1~%", colour)
+
+
+def _bar_chart(title: str, bars: pd.DataFrame, axis: str, form: str, colour: object) -> Chart:
+    y = alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelLimit=280, labelColor=INK))
+    x = alt.X("value:Q", title=axis, axis=alt.Axis(format=form, tickCount=6))
+    tips = tooltips(label="Feature", value=f"Value|{form}")
+    layers = [source("bars").mark_bar(size=16).encode(x=x, y=y, color=colour, tooltip=tips)]
+    if "lower" in bars:
+        layers.append(source("bars").mark_rule(color=INK).encode(x="lower:Q", x2="upper:Q", y=y))
+    return Chart.of(title, layers, _BAR_PIXELS * max(len(bars), 2), bars=bars)

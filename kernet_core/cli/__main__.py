@@ -1,0 +1,3 @@
+from kernet_core.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""The `kernet` commands that repeat what was done in the dashboard."""
+
+import json
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+from kernet_core.analysis.groups import Groups
+from kernet_core.analysis.scoring import Scorer
+from kernet_core.analysis.study import Design
+from kernet_core.data.cohort import Cohort
+from kernet_core.data.examples import EXAMPLES
+from kernet_core.data.features import number_label
+from kernet_core.data.screening import screen
+
+MODEL_NAME = "model.kernet"
+
+
+def fit_command(design: Design, groups: Groups, horizons: Iterable[float]) -> str:
+    cohort, features = design.cohort, design.selection.features
+    screened = screen(cohort)
+    options = _cohort_options(cohort) | {
+        "keep": [name for name in features if name in screened],
+        "drop": [name for name in design.selection.excluded if name not in screened],
+        "seed": str(design.seed),
+        "set": [f"{name}={json.dumps(value)}" for name, value in changed_settings(groups).items()],
+        "linkage": groups.linkage != "ward" and groups.linkage,
+        "groups": str(groups.n_groups),
+        "name": [] if groups.has_default_names else groups.names,
+        "at": ",".join(map(number_label, horizons)),
+        "output": MODEL_NAME,
+        "report": "report.html",
+    }
+    return _command(["fit", _file_name(cohort)], options)
+
+
+def predict_command(scorer: Scorer, file_name: str) -> str:
+    at = ",".join(map(number_label, scorer.horizons))
+    options = {"at": at, "given": scorer.given, "as-of": scorer.as_of, "id": scorer.id_column}
+    return _command(["predict", MODEL_NAME, file_name], options | {"output": "scores.csv"})
+
+
+def validate_command(cohort: Cohort) -> str:
+    options = _cohort_options(cohort) | {"report": "validation.html"}
+    return _command(["validate", MODEL_NAME, _file_name(cohort)], options)
+
+
+def changed_settings(groups: Groups) -> dict[str, Any]:
+    """The model's parameters that differ from the defaults, apart from the seed."""
+    defaults, settings = type(groups.model)().get_params(), groups.model.get_params(deep=False)
+    changed = {name: value for name, value in settings.items() if value != defaults[name]}
+    return {name: value for name, value in changed.items() if name != "random_state"}
+
+
+def _file_name(cohort: Cohort) -> str:
+    examples = {example.title: f"example:{name}" for name, example in EXAMPLES.items()}
+    return examples.get(cohort.table.name, cohort.table.name)
+
+
+def _cohort_options(cohort: Cohort) -> dict[str, Any]:
+    outcome, reading = cohort.definition, cohort.table.options
+    order = {None: None, True: "day", False: "month"}[reading.day_first]
+    return {
+        "time": outcome.time,
+        "start": outcome.start,
+        "end": outcome.end,
+        "cutoff": outcome.cutoff,
+        "event": outcome.event,
+        "event-value": outcome.event_values,
+        "exclude-value": outcome.excluded_values,
+        "id": outcome.id,
+        "unit": outcome.unit,
+        "blank": reading.blanks,
+        "type": [f"{column}={kind}" for column, kind in reading.types.items()],
+        "decimal": reading.decimal,
+        "date-order": order,
+        "sheet": reading.sheet,
+    }
+
+
+def _command(words: list[str], options: dict[str, Any]) -> str:
+    # A file name that starts with a dash would be read as an option.
+    words = ["kernet", *(f"./{word}" if word.startswith("-") else word for word in words)]
+    for option, values in options.items():
+        for value in [values] if isinstance(values, str) and values else values or ():
+            words += [f"--{option}", value]
+    return shlex.join(words)

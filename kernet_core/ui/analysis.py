@@ -1,0 +1,90 @@
+"""An open study with the user's groups, and the results worked out for it so far."""
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from kernet_core.analysis.cluster_map import cluster_table
+from kernet_core.analysis.descriptions import Description
+from kernet_core.analysis.findings import Findings
+from kernet_core.analysis.groups import Groups, Lineup, cut_tree, grow_tree, superclusters
+from kernet_core.analysis.linkage import Tree
+from kernet_core.analysis.populations import Population, Rows
+from kernet_core.analysis.records import Records
+from kernet_core.analysis.study import Study
+from kernet_core.progress import ProgressCallback
+from kernet_core.ui.jobs import Job, Result
+from kernet_core.ui.workspace import Memo, new_key
+
+if TYPE_CHECKING:
+    from kernet_core.data.table import Table
+
+
+class Analysis:
+    def __init__(self, study: Study, name: str) -> None:
+        self.study, self.name, self.key = study, name, new_key()
+        self.groups = superclusters(study.model)
+        self.horizons = study.horizons
+        self.records = Records(study.design) if study.design else None
+        self.to_score: Table | None = None
+        self.wants_second_opinion = False
+        self.choices: dict[str, Any] = {}
+        self.memo = Memo(48)
+        self.jobs: dict[str, tuple[Hashable, Job[Any]]] = {}
+        self._groupings = {(self.groups.linkage, self.groups.n_groups): self.groups}
+
+    def prepare(self) -> "Analysis":
+        """Make the passes over all rows now, so that no click has to."""
+        for rows in (self.study.held_out, self.study.training):
+            if isinstance(rows, Rows):
+                rows.prepare()
+        self.descriptions(self.findings(self.usual_rows, self.groups.lineup))
+        return self
+
+    @property
+    def usual_rows(self) -> Population:
+        return self.study.held_out or self.study.training
+
+    @property
+    def clusters(self) -> pd.DataFrame:
+        groups = self.groups
+        return self.memo(
+            ("clusters", groups.linkage, groups.n_groups), lambda: cluster_table(groups)
+        )
+
+    def tree(self, linkage: str) -> Tree:
+        return self.memo(("tree", linkage), lambda: grow_tree(self.study.model, linkage))
+
+    def regroup(self, n_groups: int, linkage: str) -> None:
+        """Each grouping keeps its names, so looking at another one loses none."""
+        known = self._groupings.get((linkage, n_groups))
+        self.keep(known or cut_tree(self.study.model, self.tree(linkage), linkage, n_groups))
+
+    def keep(self, groups: Groups) -> None:
+        self.groups = self._groupings[groups.linkage, groups.n_groups] = groups
+
+    def findings(self, rows: Population, lineup: Lineup) -> Findings:
+        key = (rows, lineup.names, lineup.of_cluster.tobytes())
+        return self.memo(key, lambda: Findings(rows, lineup))
+
+    def descriptions(self, findings: Findings) -> list[Description]:
+        rows, lineup = findings.population, findings.lineup
+        return self.memo(("rules", findings), lambda: self.study.describer.describe(lineup, rows))
+
+    def job(
+        self, name: str, inputs: Hashable, work: Callable[[ProgressCallback], Result]
+    ) -> Job[Result]:
+        """The job of this name, started anew if its inputs have changed."""
+        if name not in self.jobs or self.jobs[name][0] != inputs:
+            self.forget(name)
+            self.jobs[name] = inputs, Job(work)
+        return self.jobs[name][1]
+
+    def forget(self, name: str) -> None:
+        if name in self.jobs:
+            self.jobs.pop(name)[1].cancel()
+
+    def close(self) -> None:
+        for name in list(self.jobs):
+            self.forget(name)

@@ -1,0 +1,123 @@
+"""Choosing the record to explain: one from the file, one typed in, or an edited copy."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from kernet_core.analysis.records import Records
+from kernet_core.charts.tables import percent_text, time_text
+from kernet_core.data.features import BLANK, Feature, NumberFeature, number_label
+from kernet_core.data.levels import level_label
+from kernet_core.data.table import Table
+from kernet_core.ui import glossary
+from kernet_core.ui.analysis import Analysis
+from kernet_core.ui.cards import grid_card
+from kernet_core.ui.group_controls import choose, horizons_input, remembered
+from kernet_core.ui.text import literal
+from kernet_core.ui.workspace import new_key
+
+_ID, _ROW, _WORST, _NEW = "ID", "Row", "Worst predicted", "New record"
+_MAX_BOXES = 42
+
+
+def choose_record(analysis: Analysis) -> tuple[pd.DataFrame, int | None, float | None]:
+    """The record's features, its place in the cohort if it has one, and the time it has survived."""
+    records, model, unit = analysis.records, analysis.study.model, analysis.study.unit
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        finder = st.container(horizontal=True, vertical_alignment="bottom", width="content")
+        elapsed = st.number_input(
+            f"Already survived ({literal(unit)})" if unit else "Time already survived",
+            0.0,
+            step=1.0,
+            format="%g",
+            key=remembered(analysis, "elapsed", 0.0),
+            help=glossary.ELAPSED,
+            width=200,
+        )
+        horizons_input(analysis)
+    row = _find(analysis, records, finder) if records else None
+    if records and row is not None:
+        return records.features(row), row, elapsed or None
+    name, start = analysis.choices.get("typed record", ("typical", model.encoding_.typical_row()))
+    with st.expander("The record's values", expanded=True):
+        st.caption("An empty box is a blank value.")
+        record = edit_record(analysis, start, name)
+    return record, None, elapsed or None
+
+
+def hand_over(analysis: Analysis, table: Table, row: int, elapsed: float | None) -> None:
+    """Have the Record page open on a row of a scored table."""
+    survived = 0.0 if elapsed is None or pd.isna(elapsed) else float(elapsed)
+    cohort = analysis.study.design.cohort if analysis.study.design else None
+    if cohort and cohort.table is table and row in cohort.source_rows:
+        choose(analysis, find=_ROW, elapsed=survived, **{_ROW: str(row + 1)})
+    else:
+        record = table.frame.iloc[[row]][analysis.study.model.encoding_.columns]
+        analysis.choices["typed record"] = new_key(), record
+        choose(analysis, find=_NEW, elapsed=survived)
+
+
+def edit_record(analysis: Analysis, record: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A box per feature, starting from this record's values."""
+    features = {feature.name: feature for feature in analysis.study.model.encoding_.features}
+    shown = list(features)
+    if len(shown) > _MAX_BOXES:
+        shown = st.multiselect(
+            "Features to edit", shown, key=remembered(analysis, "editable", shown[:6])
+        )
+    edited = record.copy()
+    with st.grid(min_column_width=180, vertical_alignment="bottom"):
+        for column in shown:
+            edited[column] = [
+                _value_box(analysis, features[column], record[column], f"{name} {column}")
+            ]
+    return edited
+
+
+def _value_box(analysis: Analysis, feature: Feature, column: pd.Series, name: str) -> object:
+    label = literal(feature.name)
+    if isinstance(feature, NumberFeature):
+        value = float(feature.read(column)[0])
+        key = remembered(analysis, name, None if pd.isna(value) else value)
+        span = f"From {number_label(feature.low)} to {number_label(feature.high)} in training."
+        step = 1.0 if feature.scale > 2 or feature.listed else 0.1
+        typed = st.number_input(label, value=None, step=step, format="%g", key=key, help=span)
+        return float("nan") if typed is None else typed
+    code = int(feature.read(column)[0])
+    own = level_label(column.iloc[0]) if code == len(feature.levels) else feature.bin_labels[code]
+    levels = list(dict.fromkeys([*feature.levels, own, BLANK]))
+    chosen = st.selectbox(label, levels, key=remembered(analysis, name, own))
+    return None if chosen == BLANK else chosen
+
+
+def _find(analysis: Analysis, records: Records, place: Any) -> int | None:
+    held_out, has_ids = analysis.study.held_out, bool(records.design.cohort.definition.id)
+    ways = [*[_ID] * has_ids, _ROW, *[_WORST] * bool(held_out), _NEW]
+    way = place.segmented_control(
+        "Find by", ways, required=True, key=remembered(analysis, "find", ways[0])
+    )
+    if way == _NEW:
+        return None
+    if way == _WORST and held_out:
+        worst = analysis.memo("worst", lambda: records.worst_predicted(held_out))
+        labels = {
+            row: f"Row {line['row']}: {line['outcome']} at {time_text(line['time'], analysis.study.unit)}, "
+            f"forecast {percent_text(line['forecast_survival'])} event-free"
+            for row, line in worst.iterrows()
+        }
+        key = remembered(analysis, "worst", int(worst.index[0]))
+        row: int = place.selectbox(
+            "Held-out record", list(labels), format_func=labels.__getitem__, key=key, width=330
+        )
+        with st.expander(f"The {len(worst)} held-out records that surprised the model most"):
+            grid_card(
+                "Worst-predicted records", worst, "Ranked by the size of the deviance residual."
+            )
+        return row
+    first = records.outcomes(records.design.split[bool(held_out)][:1]).iloc[0]
+    key = remembered(analysis, way, str(first["ID" if way == _ID else "row"]))
+    typed = place.text_input(
+        way, key=key, width=220, help=None if way == _ID else "Row 1 is the first row of data."
+    )
+    return records.find(typed, by_id=way == _ID)

@@ -1,0 +1,183 @@
+"""The Score page's parts: the file, the scored list, drift and validation."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from kernet_core.analysis.descriptions import Describer
+from kernet_core.analysis.drift import drift, profile_of
+from kernet_core.analysis.review import validate
+from kernet_core.analysis.scoring import Scorer, reading_like_training
+from kernet_core.analysis.scoring_run import ScoringRun, in_parts
+from kernet_core.charts import tables
+from kernet_core.charts.features import drift_chart
+from kernet_core.data.definition import OutcomeDefinition
+from kernet_core.data.reading import Upload, load_table
+from kernet_core.data.table import Table, holds_dates
+from kernet_core.progress import ProgressCallback, Tracker
+from kernet_core.report.command import predict_command
+from kernet_core.report.report import validation_report
+from kernet_core.storage.exports import table_bytes
+from kernet_core.ui import glossary
+from kernet_core.ui.accuracy_view import show_accuracy
+from kernet_core.ui.analysis import Analysis
+from kernet_core.ui.cards import chart_card, download, grid_card, table_card
+from kernet_core.ui.findings_view import show_curves, show_outcomes, show_replication
+from kernet_core.ui.group_controls import horizons_input, remembered
+from kernet_core.ui.outcome_form import date_choice, outcome_form
+from kernet_core.ui.record_choice import hand_over
+from kernet_core.ui.shell import errors_shown, go_to
+from kernet_core.ui.sources import UPLOAD_HELP
+from kernet_core.ui.text import literal
+from kernet_core.ui.waiting import result_of
+from kernet_core.ui.workspace import new_key
+
+_FROM_ZERO = "Time zero (a new record)"
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    run: ScoringRun
+    scores: pd.DataFrame
+    ranked: pd.DataFrame
+
+
+def choose_table(analysis: Analysis) -> Table | None:
+    """An upload, or else the file that the model was trained on."""
+    design, key = analysis.study.design, analysis.choices.setdefault("uploader", new_key())
+    file = st.file_uploader("Upload records to score", key=key, help=UPLOAD_HELP)
+    if file:
+        with errors_shown(), st.spinner(f"Reading {literal(file.name)}", show_time=True):
+            options = reading_like_training(analysis.groups)
+            table = load_table(Upload(file.name, file.getvalue()), options)
+            analysis.study.model.encoding_.read(table.frame.head(0))  # Names any missing column.
+            analysis.to_score, analysis.choices["uploader"] = table, new_key()
+            st.rerun()
+    table = analysis.to_score or (design.cohort.table if design else None)
+    if table:
+        own = "" if analysis.to_score else ", the file that the model was trained on"
+        st.markdown(f"Using **{literal(table.name)}**{own} ({len(table.frame):,} rows).")
+    return table
+
+
+def show_scores(analysis: Analysis, table: Table) -> None:
+    scorer = _scorer(analysis, table)
+
+    def score(progress: ProgressCallback) -> Scored:
+        run = ScoringRun(scorer)
+        scores = pd.concat(run.score(in_parts(table.frame), Tracker(progress, "Scoring")))
+        return Scored(run, scores, scorer.highest_risk([scores], None))
+
+    inputs = (table, scorer.groups, tuple(scorer.horizons), scorer.given, scorer.as_of)
+    scored = result_of(analysis, "scores", inputs, score)
+    if scored is None:
+        return
+    st.caption(literal(" ".join(scored.run.summary())))
+    with st.container(horizontal=True):
+        for label, suffix in (
+            ("All scores, in file order (CSV)", ".csv"),
+            ("As Parquet", ".parquet"),
+        ):
+            download(label, partial(table_bytes, scored.scores, suffix), f"scores{suffix}")
+    _ranked(analysis, table, scorer, scored.ranked)
+    st.markdown("To repeat this from the command line, with the model file from the Report page:")
+    st.code(predict_command(scorer, table.name), "bash", wrap_lines=True)
+
+
+def show_drift(analysis: Analysis, table: Table) -> None:
+    model = analysis.study.model
+    shifts = analysis.memo(("drift", table), lambda: drift(model, profile_of(model, table.frame)))
+    chart_card(drift_chart(shifts), glossary.DRIFT)
+    table_card("What changed most", tables.drift_table(shifts.head(20)), shifts, text_columns=2)
+
+
+def show_validation(analysis: Analysis, table: Table) -> None:
+    model, groups = analysis.study.model, analysis.groups
+    stored = model.card_.outcome or OutcomeDefinition()
+    present = bool(stored.sources) and set(stored.sources) <= set(table.frame.columns)
+    with st.expander("Outcome columns", expanded=not present):
+        definition = outcome_form(table, stored, f"{analysis.key} {table.digest}")
+    if not definition.sources:
+        st.info("If this file has outcomes, choose their columns to test the model on it.")
+        return
+    found = result_of(
+        analysis,
+        "validation",
+        (table, definition),
+        lambda progress: validate(model, table, definition, progress),
+    )
+    if found is None:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(literal(f"{found.cohort.sentence}. Nothing was refitted."), width="stretch")
+        horizons = analysis.horizons
+        download(
+            "Validation report",
+            lambda: validation_report(found, groups, horizons),
+            "validation.html",
+        )
+    for caveat in set(found.cohort.caveats) - set(model.card_.caveats):
+        st.warning(literal(caveat))
+    show_accuracy(analysis, found.accuracy)
+    st.subheader("The groups in this file", anchor=False)
+    findings = analysis.findings(found.rows, groups.lineup)
+    show_replication(findings)
+    rules = analysis.memo(
+        ("rules", findings), lambda: Describer.of(found.rows).describe(groups.lineup, found.rows)
+    )
+    show_outcomes(analysis, findings, rules)
+    show_curves(analysis, findings)
+
+
+def _scorer(analysis: Analysis, table: Table) -> Scorer:
+    outcome = analysis.study.model.card_.outcome or OutcomeDefinition()
+    columns = [_FROM_ZERO, *table.frame.columns]
+    # People who are still being followed are forecast from where they are now.
+    usual = next(
+        (name for name in (*outcome.time[-1:], outcome.start) if name in columns), _FROM_ZERO
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        horizons_input(analysis)
+        key = remembered(analysis, f"given {table.digest}", usual)
+        help = f"The column with each record's time already survived, or its start date. {glossary.ELAPSED}"
+        given = st.selectbox("Forecast from", columns, key=key, help=help, width=260)
+        as_of = None
+        if given != _FROM_ZERO and holds_dates(table.frame[given]):
+            as_of = date_choice(
+                st.container(width=180),
+                "As of",
+                outcome.cutoff,
+                analysis.key,
+                "The day the data was taken.",
+            )
+    return Scorer(analysis.groups, analysis.horizons, None if given == _FROM_ZERO else given, as_of)
+
+
+def _ranked(analysis: Analysis, table: Table, scorer: Scorer, ranked: pd.DataFrame) -> None:
+    when = tables.horizon_text(scorer.horizons[0], analysis.study.unit)
+    config = {
+        name: st.column_config.NumberColumn(
+            format="percent" if name.startswith(("risk_", "share_")) else "%.1f"
+        )
+        for name in ranked.select_dtypes(float)
+    }
+    picked = grid_card(
+        f"Still event-free, ranked by risk within {when}",
+        ranked,
+        "Ranked by the first horizon. Those who already had the event are only in the full download.",
+        column_config=config,
+        on_select="rerun",
+        selection_mode="single-row",
+    )
+    if len(ranked):
+        place = (picked.selection.rows or [0])[0]
+        line = ranked.iloc[place]
+        if st.button(
+            f"Explain {literal(ranked.columns[0])} {literal(line.iloc[0])}",
+            icon=":material/person_search:",
+            help="Tick a row to explain that one.",
+        ):
+            hand_over(analysis, table, int(ranked.index[place]), line.get("time_survived"))
+            go_to("record")

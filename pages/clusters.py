@@ -1,0 +1,33 @@
+"""The groups and clusters that the model found, and whether they hold up."""
+
+import streamlit as st
+
+from kernet_core.ui import findings_view as view
+from kernet_core.ui.group_controls import group_controls
+from kernet_core.ui.shell import open_analysis, open_tab
+
+analysis = open_analysis("Clusters")
+verdict = st.container()
+rows, lineup = group_controls(analysis)
+findings = analysis.findings(rows, lineup)
+with verdict:
+    view.show_replication(analysis.findings(rows, analysis.groups.lineup))
+
+names = ["Outcomes", "Heatmap", "Table 1", "Compare", "Map", "Dendrogram", "Stability"]
+with open_tab(names) as shown:
+    match shown:
+        case "Outcomes":
+            view.show_outcomes(analysis, findings, analysis.descriptions(findings))
+            view.show_curves(analysis, findings)
+        case "Heatmap":
+            view.show_heatmap(findings)
+        case "Table 1":
+            view.show_table_one(findings)
+        case "Compare":
+            view.show_comparison(analysis, findings)
+        case "Map":
+            view.show_map(analysis, findings)
+        case "Dendrogram":
+            view.show_tree(analysis)
+        case "Stability":
+            view.show_stability(analysis)

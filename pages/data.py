@@ -1,0 +1,20 @@
+"""Open a file, and say what its outcome and features are."""
+
+import streamlit as st
+
+from kernet_core.ui.browsers import current_workspace
+from kernet_core.ui.shell import link_to
+from kernet_core.ui.sources import choose_source
+from kernet_core.ui.text import literal
+
+workspace = current_workspace()
+st.title("Data", anchor=False)
+choose_source(workspace)
+if workspace.draft:
+    # The charts load only now, which keeps them out of the first page's wait.
+    from kernet_core.ui.cohort_view import show_draft
+
+    show_draft(workspace.draft)
+elif workspace.analysis:
+    st.info(f"{literal(workspace.analysis.name)} is open.")
+    link_to("clusters", "Go to Clusters")

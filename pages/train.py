@@ -1,0 +1,26 @@
+"""Train a kernet on the confirmed cohort."""
+
+import streamlit as st
+
+from kernet_core.ui import glossary
+from kernet_core.ui.browsers import current_workspace
+from kernet_core.ui.shell import first_do
+from kernet_core.ui.text import literal
+from kernet_core.ui.training_view import show_cache, show_training, start_training
+
+workspace = current_workspace()
+st.title("Train", anchor=False)
+design = workspace.draft and workspace.draft.confirmed_design
+if design is None:
+    first_do("First choose your data and confirm its outcome.", "data")
+
+cohort = design.cohort
+st.markdown(
+    f"**{literal(cohort.table.name)}**: {literal(cohort.sentence)}, with "
+    f"{len(design.selection.features):,} features. A quarter of the rows is held out from all "
+    "fitting and tuning, to test the model on.",
+    help=glossary.HELD_OUT,
+)
+start_training(workspace, design)
+show_training(workspace)
+show_cache()
