@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from kernet_core.arrays import Bools, Ints
 from kernet_core.data.date_text import DateText
-from kernet_core.data.number_text import NumberText, as_mask, matches, try_cast
+from kernet_core.data.number_text import NumberText, as_mask, matches
 
 BLANK_MARKERS = frozenset(
     {
@@ -30,20 +30,22 @@ class Cells:
     """
 
     def __init__(self, column: pa.ChunkedArray, blanks: tuple[str, ...] = ()) -> None:
-        text = column.combine_chunks()
+        # Arrow's plain strings hold 2 GB at most.
+        text = (column.cast(pa.large_string()) if column.nbytes > 2e9 else column).combine_chunks()
         self._positions: Ints | None = None
         if len(text[: 2 * MAX_SPELLINGS].unique()) <= 1.5 * MAX_SPELLINGS:
             encoded = text.dictionary_encode()
             text, self._positions = encoded.dictionary, encoded.indices.to_numpy()
             self.counts: Ints = np.bincount(self._positions, minlength=len(text))
         else:
-            self.counts = np.ones(len(text), dtype=np.int8)
-        self.values = _blanked(text, blanks)
+            self.counts = np.broadcast_to(1, len(text))
+        self.values, self.numbers = text, NumberText(text)
+        plain = None if blanks else self.numbers.plain(".")
+        # Plain numbers need no tidying.
+        if plain is None or np.isnan(plain).any():
+            self.values = _tidied(text, blanks)
+            self.numbers = NumberText(self.values)
         self.filled: Bools = as_mask(self.values.is_valid())
-
-    @cached_property
-    def numbers(self) -> NumberText:
-        return NumberText(self.values)
 
     @cached_property
     def dates(self) -> DateText:
@@ -51,7 +53,7 @@ class Cells:
 
     def count(self, chosen: Bools) -> int:
         """How many cells hold one of the chosen values."""
-        return int(self.counts[chosen].sum())
+        return int(self.counts.sum(where=chosen))
 
     def tally(self, labels: pa.Array, chosen: Bools) -> Counter[str]:
         """The cells per label, among the chosen values."""
@@ -65,14 +67,12 @@ class Cells:
 
     def matching(self, pattern: str, among: Bools) -> Bools:
         found = np.zeros(len(among), dtype=bool)
-        found[among] = matches(self.values.filter(among), pattern)
+        if among.any():
+            found[among] = matches(self.values.filter(among), pattern)
         return found
 
 
-def _blanked(text: pa.Array, blanks: tuple[str, ...]) -> pa.Array:
-    if not blanks and try_cast(text, pa.float64()) is not None:
-        # Plain numbers need no tidying, and of the markers only NaN can be among them.
-        return _without(text, as_mask(pc.is_nan(text.cast(pa.float64()))))
+def _tidied(text: pa.Array, blanks: tuple[str, ...]) -> pa.Array:
     text = pc.utf8_trim(text, _PADDING)
     if pc.any(pc.starts_with(text, '="')).as_py():
         # Exports write ="007" to stop Excel dropping the zeros.
@@ -86,8 +86,4 @@ def _blanked(text: pa.Array, blanks: tuple[str, ...]) -> pa.Array:
         spelled = pc.replace_substring_regex(pc.utf8_lower(text), r"^(-?\d+)[.,]0{1,2}$", r"\1")
         named = pa.array([marker.strip().lower() for marker in blanks])
         blank = blank | as_mask(pc.or_(pc.is_in(spelled, named), pc.is_in(text, named)))
-    return _without(text, blank)
-
-
-def _without(text: pa.Array, blank: Bools) -> pa.Array:
     return pc.if_else(blank, None, text) if blank.any() else text

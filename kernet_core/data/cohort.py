@@ -81,7 +81,8 @@ def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = 
     outcome = Outcome(follow_up.time[rows], follow_up.event[rows])
     _check_usable(outcome, flow, definition)
     if len(rows) < len(frame):
-        frame = frame.take(rows).set_axis(pd.RangeIndex(len(rows)), copy=False)
+        frame = frame.take(rows)
+        frame.index = pd.RangeIndex(len(rows))
         people = pd.factorize(people[rows])[0]
 
     caveats = [

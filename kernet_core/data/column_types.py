@@ -94,7 +94,8 @@ class TextRule:
         if self.dtype == "category":
             return pd.Categorical.from_codes(codes, labels, validate=False), no_strays
         truth = pd.array([level_key(label) == "true" for label in labels], dtype="boolean")
-        return truth.take(codes, allow_fill=True).astype(self.dtype), no_strays
+        flags = truth.take(codes, allow_fill=True)
+        return flags.to_numpy(bool) if self.dtype == "bool" else flags, no_strays
 
 
 Rule = NumberRule | DateRule | TextRule
@@ -163,17 +164,18 @@ def _number_rule(name: str, survey: Survey, conventions: Conventions) -> NumberR
     marks, doubtful = survey.decimal_marks, survey.doubtful_number
     if len(marks) != 1 and len(conventions.decimal_marks) == 1:
         marks = conventions.decimal_marks
-    if not marks and doubtful:
-        # Files that use a decimal comma cannot well use it to separate fields too.
-        if conventions.separator != "," and (conventions.separator == ";" or "," in doubtful):
-            raise FileError(
-                f"In the column '{name}', '{doubtful}' could have a decimal mark or a thousands "
-                "mark. Say whether the file's decimal mark is a point or a comma."
-            )
-        if "," in doubtful:
-            notes.append(f"In '{name}', read the comma in '{doubtful}' as a thousands mark.")
+    # A file that separates its fields with commas is unlikely to use decimal commas too.
+    separator = conventions.separator
+    if doubtful and not marks and separator != "," and (separator == ";" or "," in doubtful):
+        raise FileError(
+            f"In the column '{name}', '{doubtful}' could have a decimal mark or a thousands "
+            "mark. Say whether the file's decimal mark is a point or a comma."
+        )
     decimal = None if len(marks) > 1 else min(marks, default=".")
-    whole = count == survey.rows and not (survey.has_fractions or survey.too_long) and bool(decimal)
+    if doubtful and decimal and decimal not in doubtful and not survey.decimal_marks:
+        notes.append(f"In '{name}', read '{doubtful}' as having a thousands mark.")
+    exact = not (survey.has_fractions or survey.has_huge or len(survey.decimal_marks) > 1)
+    whole = exact and count == survey.rows
     return NumberRule(decimal, units, whole, " ".join(notes))
 
 
@@ -204,11 +206,14 @@ def _text_rule(name: str, survey: Survey, chosen: bool) -> TextRule:
     if not survey.spellings:
         return TextRule()
     levels = _levels(survey)
-    if not chosen and {level_key(level) for level in levels.values()} <= {"true", "false"}:
+    if chosen:
+        # It may be an ID, so every spelling stays as typed. The models merge them anyway.
+        return TextRule({text: text for text in levels})
+    if {level_key(level) for level in levels.values()} <= {"true", "false"}:
         complete = survey.filled - survey.dashes == survey.rows
         return TextRule(levels, "bool" if complete else "boolean")
     if 2 * len(set(levels.values())) > survey.filled:
-        return TextRule({text: text for text in survey.spellings} if chosen else {})
+        return TextRule()
     merged = sorted(text for text, level in levels.items() if text != level)
     if not merged:
         return TextRule(levels)

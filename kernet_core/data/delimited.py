@@ -3,12 +3,14 @@
 import codecs
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
-import charset_normalizer
+import chardet
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -19,10 +21,12 @@ from kernet_core.errors import FileError
 
 _SEPARATORS = "\t;,|"
 _BLOCK_BYTES = 2**21
+_MAX_NOTES = 20
 _ENCODINGS = [
-    "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251",
-    "cp932", "gb18030", "cp949", "big5",
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949",
 ]  # fmt: skip
+_ENDS_INSIDE_QUOTES = re.compile(rb'[,;\t|]"[^"\r\n\0]+')
 
 
 def read_delimited(source: Source) -> Grid:
@@ -40,8 +44,8 @@ def read_delimited(source: Source) -> Grid:
     source.check_shape(n_lines - header.body, len(names))
 
     notes = header.notes
-    if encoding != "utf_8":
-        notes.append(f"Read the text as {codecs.lookup(encoding).name}.")
+    if not encoding.startswith("utf"):
+        notes.append(f"Read the text as {encoding}. If letters look wrong, save it as UTF-8.")
     # One short row is damage. Many mean that the export leaves off blanks at the end of a row.
     trimmed = sum(len(row) < len(names) for row in body) > max(2, 0.02 * len(body))
     text = _Text(source, encoding, separator, sample[header.body - 1][1], len(names), notes)
@@ -57,7 +61,8 @@ def _scan(source: Source) -> tuple[str, str, int]:
     """The start of the text, its encoding, and the number of lines, from one pass over it all."""
     size = n_lines = 0
     with source.open() as packed, source.unpack(packed) as file:
-        head = block = file.read(_BLOCK_BYTES)
+        head = tail = block = file.read(_BLOCK_BYTES)
+        # Only letters beyond ASCII tell encodings apart, and they may first come far down.
         telling = b""
         while block:
             size += len(block)
@@ -65,30 +70,40 @@ def _scan(source: Source) -> tuple[str, str, int]:
             if not source.streamed:
                 limits.check_bytes(source.name, size, source.unpacked_limit, unpacked=True)
             if not telling and not block.isascii():
-                telling = block + file.readline(_BLOCK_BYTES)
-                head = telling if block is head else head
-            block = file.read(_BLOCK_BYTES)
-    match = charset_normalizer.from_bytes(telling or head, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise FileError(f"'{source.name}' is not text in a usual encoding. Save it as UTF-8 CSV.")
-    text = codecs.getincrementaldecoder(match.encoding)().decode(head).removeprefix("\ufeff")
+                telling = block
+            tail, block = block, file.read(_BLOCK_BYTES)
+    found = chardet.detect(
+        telling or head[:10_000], max_bytes=_BLOCK_BYTES, include_encodings=_ENCODINGS
+    )["encoding"]
+    if found is None:
+        raise FileError(f"'{source.name}' is not a table or text. Export the data as CSV.")
+    if _ENDS_INSIDE_QUOTES.fullmatch(tail[max(tail.rfind(b'"') - 1, 0) :]):
+        raise FileError(
+            f"'{source.name}' ends inside a quoted value, so it was probably cut off. "
+            "Export or upload it again."
+        )
+    encoding = codecs.lookup(found).name.removesuffix("-sig")
+    text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
     if size > len(head):
         text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
-    return text, match.encoding, n_lines
+    return text, encoding, n_lines
 
 
-def _split(lines: "list[str] | Iterator[str]", separator: str) -> "csv.Reader":  # type: ignore[name-defined]
+def _split(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _fit(lines: list[str], separator: str) -> tuple[float, int]:
-    """How well a separator suits: the share of lines that it splits, and the usual width.
+    """How well a separator suits: the share of lines that it splits evenly, and into how many.
 
     Decimal commas split rows too, but unevenly, and they do not split the header.
     """
-    rows = [row for row in _split(lines[:SAMPLE_ROWS], separator) if filled(row)]
+    try:
+        rows = [row for row in _split(lines[:SAMPLE_ROWS], separator) if any(map(str.strip, row))]
+    except csv.Error:
+        return 0, 1
     rows = [row for row in rows if not row[0].startswith("#")] or rows
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if widths.total() < len(rows) / 4 or not widths:
@@ -136,7 +151,7 @@ class _Text:
         misfits: list[Row] = []
 
         def judge(line: arrow_csv.InvalidRow) -> str:
-            row = next(_split([line.text], self.separator), [])
+            row: Row = next(_split([line.text], self.separator), [])
             if self._skips(row):
                 return "skip"
             misfits.append(row)
@@ -186,7 +201,10 @@ class _Text:
         if not _is_remark(row, self.width):
             return False
         note = f"Skipped a line that is not a row of the table: '{_shorten(''.join(row))}'."
-        if filled(row) and note not in self.notes and len(self.notes) < 20:
+        if filled(row) and note not in self.notes:
+            if len(self.notes) >= _MAX_NOTES:
+                # So many sentences are no footer: they are rows written another way.
+                return row[0].startswith("#")
             self.notes.append(note)
         return True
 

@@ -42,7 +42,7 @@ def read_durations(column: pd.Series, options: ReadOptions, unit: str) -> Readin
             "durations, or define the outcome by a start date and an end date."
         )
     if column.dtype.kind == "m":
-        column = column / pd.Timedelta(days=days_per(unit or "days"))
+        column = column.dt.total_seconds() / 86_400 / days_per(unit or "days")
     if column.dtype.kind not in "iuf":
         return _retyped(column, "number", options)
     values = column.to_numpy(dtype=float, na_value=np.nan)

@@ -45,6 +45,7 @@ def from_durations(
         column = read_durations(table.frame[name], table.options, definition.unit)
         column = _with_strays(table, name, column)
         unreadable = waiting & column.unreadable
+        _check_readable(name, column.example, unreadable, known, "numbers in one unit")
         faults[f"'{name}' is not a number (such as '{column.example}')"] = unreadable
         time = np.where(waiting, column.values, time)
         waiting &= np.isnan(time) & ~unreadable
@@ -71,13 +72,9 @@ def from_dates(
         _with_strays(table, name, read_dates(table.frame[name], table.options))
         for name in (first, last)
     )
+    _check_readable(first, start.example, start.unreadable, known, "YYYY-MM-DD")
     known = known & ~np.isnat(start.values)
-    if _many(known & end.unreadable, known):
-        raise OutcomeError(
-            f"The end column '{last}' holds words such as '{end.example}' in "
-            f"{counted(end.unreadable.sum(), 'row')}. If they mean that there is no end yet, name "
-            "them as blank markers. Otherwise write them as YYYY-MM-DD."
-        )
+    _check_readable(last, end.example, end.unreadable, known, "YYYY-MM-DD")
     open_ended = np.isnat(end.values) & ~end.unreadable
     event = ~open_ended if event is None else event
     faults = {
@@ -126,6 +123,15 @@ def _with_strays(table: Table, name: str, column: Readings) -> Readings:
 def _many(faulty: Bools, among: Bools) -> bool:
     count, total = faulty.sum(), among.sum()
     return bool(count > max(_A_FEW, MANY * total) or 0 < count == total)
+
+
+def _check_readable(name: str, example: str, unreadable: Bools, known: Bools, form: str) -> None:
+    if _many(unreadable & known, known):
+        raise OutcomeError(
+            f"The column '{name}' holds values such as '{example}' in "
+            f"{counted(unreadable.sum(), 'row')}. Write them as {form}, or name them as blank "
+            "markers if they mean that there is none."
+        )
 
 
 def _check_both_kinds_timed(names: str, untimed: Bools, event: Bools, known: Bools) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, gammaln, xlogy
+from scipy.special import chdtrc, xlogy
 
 from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.features import MIN_LEVEL_ROWS
@@ -24,6 +24,7 @@ _AFTERMATH = re.compile(
     r"|recurrence|recurred|progression|censor(ed)?|cnsr|outcome|event|follow ?up|fu|survival"
     r"|os|pfs|dfs|rfs|dss|efs|dfi|pfi|[a-z]{0,2}time)\b"
 )
+_ACCUMULATED = re.compile(r"\b(total|cum(ulative)?|lifetime|ltv|tenure|duration|to date|so far)\b")
 _BEFOREHAND = re.compile(
     r"\b(prior|previous|past|history|family|baseline|score|risk|predicted|expected|estimated?)\b"
 )
@@ -49,6 +50,9 @@ def find_leaks(frame: pd.DataFrame, outcome: Outcome) -> dict[str, str]:
         else:
             categories[name] = levels
     rebuilders = find_rebuilders(numbers, categories, outcome.time)
+    for name, values in numbers.items():
+        if _ACCUMULATED.search(name_words(name)) and judge.tracks_time(values, suspect=True):
+            rebuilders.setdefault(name, "it builds up over the follow-up time")
     return leaks | {name: f"Gives the outcome away: {how}." for name, how in rebuilders.items()}
 
 
@@ -68,19 +72,27 @@ class _Judge:
         words = name_words(name)
         # A name alone convicts nothing, but with one like 'relapse' less evidence will do.
         suspect = bool(_AFTERMATH.search(words)) and not _BEFOREHAND.search(words)
-        if blank.any():
-            pattern = blank.astype(int)
-            if self._settles_status(pattern, 0.7) or self._one_sided(pattern, 0.1, suspect):
-                return "whether it is blank tells whether the event happened"
-        if values is not None and self._tracks_time(values, suspect):
+        pattern = blank.astype(int)
+        if blank.any() and (
+            self._settles_status(pattern, 0.7)
+            or self._only_events(pattern, 0.1, suspect)
+            or self._only_censored(pattern, 0.1, suspect)
+        ):
+            return "whether it is blank tells whether the event happened"
+        if values is not None and self.tracks_time(values, suspect):
             return "it follows the time to the event or to censoring"
         if self._settles_status(levels, 0.25 if suspect else 0.7):
             return "its values tell whether the event happened"
         if values is not None and self._settles_status(self._best_cut(values), 0.8, len(values)):
             return "its size tells whether the event happened"
-        if side := self._one_sided(levels, 0.25, suspect):
-            return f"some of its values occur only in rows that {side}"
-        if self._bands_time(levels):
+        share = 0.1 if suspect else 0.25
+        if self._only_events(levels, share, suspect) or (
+            values is not None and self._only_events(_tenths(values), share, False)
+        ):
+            return "some of its values occur only in rows that had the event"
+        if self._only_censored(levels, share, suspect):
+            return "some of its values occur only in censored rows"
+        if self._bands_time(levels, suspect):
             return "its values mark off stretches of the follow-up time"
         return None
 
@@ -107,32 +119,43 @@ class _Judge:
         left = _entropy(low, below) + _entropy(events[-1] - low, len(order) - below)
         return np.where(np.isnan(values), 2, values >= values[order[below[left.argmin()]]])
 
-    def _one_sided(self, levels: Ints, share: float, suspect: bool) -> str | None:
-        """Whether levels that hold this share of one status all but never hold the other.
+    def _only_events(self, levels: Ints, share: float, suspect: bool) -> bool:
+        """Whether levels that hold this share of the events all but never hold a censored row.
 
-        A high-risk group may all die before anyone is censored. So the missing status must have
-        been due, given how long those rows were followed.
+        A high-risk group may all die before anyone is censored, so censoring must have been due.
+        The first to enrol may all die at the usual rate, so their events must exceed those due.
         """
-        event, rows = self.outcome.event, np.bincount(levels)
-        needed = -np.log(self.chance) + np.count_nonzero(rows)
-        for side, due, floor, text in (
-            (event, self.due_censorings, 0, "had the event"),
-            # Honest groups can be all but immune, so it takes more to convict on this side.
-            (~event, self.due_events, 50, "were censored"),
-        ):
-            own = np.bincount(levels, side)
-            if suspect:
-                due, floor = np.full(len(side), -np.log(max(side.mean(), 1e-9))), 0
-            expected = np.bincount(levels, due)
-            pure = (rows >= MIN_LEVEL_ROWS) & (rows - own <= 0.01 * np.minimum(expected, rows))
-            pure &= expected >= 3
-            covers = own[pure].sum() >= (share / 2 if suspect else share) * side.sum()
-            if covers and expected[pure].sum() > max(needed, floor) and not side.all():
-                return text
-        return None
+        event = self.outcome.event
+        pure = self._pure_rows(levels, event, share, None if suspect else self.due_censorings)
+        due = self.due_events[pure].sum()
+        return bool(pure.any() and (suspect or event[pure].sum() > due + 3 * np.sqrt(due)))
 
-    def _tracks_time(self, values: Floats, suspect: bool) -> bool:
-        """Whether a number is the time in another unit, or a second time that often ends with it."""
+    def _only_censored(self, levels: Ints, share: float, suspect: bool) -> bool:
+        """The same for censored rows. The safe end of an honest scale can be all but immune, so
+        many events must be missing, and no other level may be a step on the way there.
+        """
+        event = self.outcome.event
+        pure = self._pure_rows(levels, ~event, share, None if suspect else self.due_events)
+        if suspect or not pure.any():
+            return bool(pure.any())
+        seen, due = (np.bincount(levels[~pure], part[~pure]) for part in (event, self.due_events))
+        graded = (seen < 0.5 * due) & (due >= 5)
+        return bool(self.due_events[pure].sum() > 50 and not graded.any())
+
+    def _pure_rows(self, levels: Ints, side: Bools, share: float, due: Floats | None) -> Bools:
+        """The rows of the levels that lie on one side, if they are too many for chance."""
+        rows, own = np.bincount(levels), np.bincount(levels, side)
+        # Minus the log of the chance that no row of a level is on the other side.
+        surprise = (
+            -np.log(max(side.mean(), 1e-9)) * rows if due is None else np.bincount(levels, due)
+        )
+        pure = (rows >= MIN_LEVEL_ROWS) & (surprise >= 3)
+        pure &= rows - own <= 0.01 * np.minimum(surprise, rows)
+        convincing = surprise[pure].sum() > np.count_nonzero(rows) - np.log(self.chance)
+        return pure[levels] & convincing & (own[pure].sum() >= share * side.sum())
+
+    def tracks_time(self, values: Floats, suspect: bool) -> bool:
+        """Whether a number is the time in another unit, or another time that often equals it."""
         time, known = self.outcome.time, ~np.isnan(values)
         for rows, least in ((known, 0.7 if suspect else 0.95), (known & self.outcome.event, 0.98)):
             strength = abs(rank_correlation(values[rows], time[rows]))
@@ -147,22 +170,31 @@ class _Judge:
         varied = len(np.unique(time[rows][same])) >= 10
         return bool(varied and same.sum() >= max(0.3 * len(same), 5 * by_chance))
 
-    def _bands_time(self, levels: Ints) -> bool:
-        """Whether the events' levels follow one another in time, as in 'died within a year'."""
+    def _bands_time(self, levels: Ints, suspect: bool) -> bool:
+        """Whether a level has a stretch of event times to itself, as 'died within a year' has."""
         event = self.outcome.event
         levels, time = levels[event], self.outcome.time[event]
         rows = np.bincount(levels)
-        orderings = gammaln(len(levels) + 1) - gammaln(rows + 1).sum()
-        if orderings - gammaln(np.count_nonzero(rows) + 1) < -2 * np.log(self.chance):
-            return False
-        typical = (np.bincount(levels, time) / rows.clip(1))[levels]
-        in_time_order = typical[np.lexsort((typical, time))]
-        misplaced = (in_time_order != np.sort(typical)).sum()
-        return bool(misplaced <= 0.01 * (len(levels) - rows.max()))
+        smaller = np.minimum(rows, len(levels) - rows)
+        bands = []
+        for level in np.flatnonzero(smaller >= max(10, 0.05 * len(levels))):
+            own = np.sort(time[levels == level])
+            low, high = own[len(own) // 200], own[-1 - len(own) // 200]
+            intruders = ((time >= low) & (time <= high) & (levels != level)).sum()
+            if low < high and intruders <= 0.015 * smaller[level]:
+                bands.append(smaller[level])
+        # Two small honest groups can fail to overlap.
+        return bool(bands) and (len(bands) > 2 or max(bands) >= (15 if suspect else 100))
+
+
+def _tenths(values: Floats) -> Ints:
+    known = np.sort(values[~np.isnan(values)])
+    cuts = known[np.arange(1, 10) * len(known) // 10] if len(known) else known
+    return np.where(np.isnan(values), 10, np.searchsorted(cuts, values))
 
 
 def _as_floats(column: pd.Series) -> Floats:
-    column = column / pd.Timedelta(days=1) if column.dtype.kind == "m" else column
+    column = column.dt.total_seconds() if column.dtype.kind == "m" else column
     values = column.to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isfinite(values), values, np.nan)
 
@@ -181,7 +213,8 @@ def _levels(column: pd.Series, values: Floats | None) -> Ints:
 
 def _entropy(events: Floats | int, rows: Floats | int) -> Floats:
     """Minus the log-likelihood of the statuses in a group, at its own event rate."""
-    return xlogy(rows, rows) - xlogy(events, events) - xlogy(rows - events, rows - events)
+    others = rows - events
+    return np.asarray(xlogy(rows, rows) - xlogy(events, events) - xlogy(others, others))
 
 
 def _cumulative_hazard(time: Floats, ended: Bools, after: Bools | None = None) -> Floats:

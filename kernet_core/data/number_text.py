@@ -44,6 +44,13 @@ class NumberText:
     def __init__(self, values: pa.Array) -> None:
         self._values = values
         self._readings: dict[str, Floats] = {}
+        self._plain: dict[str, Floats | None] = {}
+
+    def plain(self, decimal: str) -> Floats | None:
+        """The numbers, if every value is just digits and this decimal mark. The fast way."""
+        if decimal not in self._plain:
+            self._plain[decimal] = _cast(self._values, decimal)
+        return self._plain[decimal]
 
     def read(self, decimal: str | None) -> Floats:
         """`decimal` settles only the likes of 1,234. Without it they are NaN."""
@@ -59,7 +66,7 @@ class NumberText:
         """The decimal marks that some value can only be read with."""
         if len(self._values) > _GLANCE:
             glimpsed = NumberText(self._values[:_GLANCE]).marks
-            if len(glimpsed) == 1 and _cast(self._values, *glimpsed) is not None:
+            if len(glimpsed) == 1 and self.plain(*glimpsed) is not None:
                 return glimpsed
         point, comma = ~np.isnan(self._under(".")), ~np.isnan(self._under(","))
         return {mark for mark, only in ((".", point > comma), (",", comma > point)) if only.any()}
@@ -80,28 +87,18 @@ class NumberText:
 
     def _under(self, decimal: str) -> Floats:
         if decimal not in self._readings:
-            digits = self._undressed[0]
-            numbers = _cast(digits, decimal)
-            if numbers is None:
-                group = rf"[{_OTHER_MARK[decimal]}' ]"
-                # Groups of two are India's lakhs and crores.
-                whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
-                whole = whole if decimal == "." else whole.rpartition("|")[0]
-                form = rf"^[-+]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
-                digits = pc.if_else(matches(digits, form), digits, None)
-                for mark in (_OTHER_MARK[decimal], "'", " "):
-                    digits = pc.replace_substring(digits, mark, "")
-                numbers = _cast(digits, decimal)
-            assert numbers is not None
-            self._readings[decimal] = numbers
+            numbers = self.plain(decimal)
+            self._readings[decimal] = (
+                _grouped(self._undressed[0], decimal) if numbers is None else numbers
+            )
         return self._readings[decimal]
 
     @cached_property
     def _undressed(self) -> tuple[pa.Array, pa.Array | None]:
         values = self._values
-        if _cast(values, ".") is not None or _cast(values, ",") is not None:
+        if self.plain(".") is not None or self.plain(",") is not None:
             return values, None
-        if not pc.all(pc.string_is_ascii(values)).as_py():
+        if pc.all(pc.string_is_ascii(values)).as_py() is False:
             odd = matches(values, f"[{''.join(map(chr, _LOOKALIKES))}]")
             plain = [value.translate(_LOOKALIKES) for value in values.filter(odd).to_pylist()]
             values = pc.replace_with_mask(values, odd, pa.array(plain, values.type))
@@ -122,14 +119,30 @@ class NumberText:
         return pc.replace_with_mask(values, dressed, signed), units
 
 
+def _grouped(digits: pa.Array, decimal: str) -> Floats:
+    """Numbers whose thousands marks, if any, are where they belong."""
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{_OTHER_MARK[decimal]}' ]\d{{3}})+"
+    if decimal == ".":
+        whole += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # India's lakhs and crores
+    form = rf"^[-+]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
+    fits = matches(digits, form)
+    digits = digits.filter(fits)
+    for mark in (_OTHER_MARK[decimal], "'", " "):
+        digits = pc.replace_substring(digits, mark, "")
+    numbers = np.full(len(fits), np.nan)
+    numbers[fits] = _cast(digits, decimal)
+    return numbers
+
+
 def _cast(digits: pa.Array, decimal: str) -> Floats | None:
     if decimal == ",":
-        if pc.any(pc.match_substring(digits, ".")).as_py():
-            return None
         if len(digits) > _GLANCE and _cast(digits[:_GLANCE], decimal) is None:
+            return None
+        if pc.any(pc.match_substring(digits, ".")).as_py():
             return None
         digits = pc.replace_substring(digits, ",", ".")
     if (cast := try_cast(digits, pa.float64())) is None:
         return None
-    numbers = cast.to_numpy(zero_copy_only=False)
-    return np.where(np.isinf(numbers), np.nan, numbers)
+    numbers = cast.to_numpy(zero_copy_only=False, writable=True)
+    numbers[np.isinf(numbers)] = np.nan
+    return numbers

@@ -56,16 +56,16 @@ def suggest_outcome(frame: pd.DataFrame) -> OutcomeDefinition:
     """A guess from names and values, for the user to confirm. What is unclear stays empty."""
     sample = frame.take(sample_rows(len(frame), _SAMPLE_ROWS, np.random.default_rng(0)))
     distinct = sample.nunique()
-    dates = [name for name in sample if holds_dates(sample[name])]
+    dates = [name for name in sample.columns if holds_dates(sample[name])]
     durations = [
         name
-        for name in sample
+        for name in sample.columns
         if column_type(sample[name]) == "number"
         and distinct[name] > 2
         and (sample[name].dropna().to_numpy(float) >= 0).mean() > 0.9
         and not re.search(r"\b(age|birth|year of|value|id)\b", name_words(name))
     ]
-    flags = [name for name in sample if 2 <= distinct[name] <= 6 and name not in dates]
+    flags = [name for name in sample.columns if 2 <= distinct[name] <= 6 and name not in dates]
     event = next(iter(_ranked(flags, _STATUS_NAMES)), None)
     times = _ranked([name for name in durations if name != event], _TIME_NAMES)
     start = next(iter(_ranked(dates, _START_NAMES)), None)
@@ -147,7 +147,9 @@ def _event_values(column: pd.Series) -> tuple[str, ...]:
 def _id_column(sample: pd.DataFrame, distinct: pd.Series) -> str | None:
     """A column that names people. One that names sites or plans would merge unrelated rows."""
     person = r"patient|subj|case|customer|user|member|person|participant|record|employee|^p?id$"
-    candidates = [name for name in sample if named_like_id(name) and name_words(name) != "row"]
+    candidates = [
+        name for name in sample.columns if named_like_id(name) and name_words(name) != "row"
+    ]
     for name in _ranked(candidates, (person, "")):
         least = 0.1 if re.search(person, name_words(name)) else 0.95
         if distinct[name] >= max(least * len(sample), min(len(sample), 10)):

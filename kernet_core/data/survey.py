@@ -4,10 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow.compute as pc
 
 from kernet_core.arrays import Bools
 from kernet_core.data.cells import MAX_SPELLINGS, Cells
 from kernet_core.data.date_text import PLACEHOLDER
+from kernet_core.data.number_text import as_mask
 
 # A float holds 15 digits for certain, so a longer whole number is a code.
 _LONGEST_EXACT = 1e15
@@ -26,6 +28,7 @@ class Survey:
     padded: int = 0
     too_long: int = 0
     has_fractions: bool = False
+    has_huge: bool = False
     numbers_by_unit: Counter[str] = field(default_factory=Counter)
     spellings: Counter[str] | None = field(default_factory=Counter)
     words: set[str] = field(default_factory=set)
@@ -78,11 +81,11 @@ class Survey:
         self.doubtful_number = self.doubtful_number or next(iter(text.doubtful), None)
         self.has_fractions |= bool(text.doubtful) or bool((numbers > np.floor(numbers)).any())
         if not self.has_fractions:
-            self.padded += cells.count(cells.matching(r"^0\d+$", found))
-            self.too_long += cells.count(
-                cells.matching(r"^-?\d+$", np.abs(numbers) >= _LONGEST_EXACT)
-            )
-        self.has_fractions |= bool((np.abs(numbers) >= _LONGEST_EXACT).any()) and not self.too_long
+            huge = np.abs(numbers) >= _LONGEST_EXACT
+            self.has_huge |= bool(huge.any())
+            self.too_long += cells.count(cells.matching(r"^-?\d+$", huge))
+            zero_first = found & as_mask(pc.starts_with(cells.values, "0")) & (numbers != 0)
+            self.padded += cells.count(cells.matching(r"^\d+$", zero_first))
         return found
 
     def _add_dates(self, cells: Cells) -> Bools:

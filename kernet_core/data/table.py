@@ -32,7 +32,8 @@ class Table:
 
     @classmethod
     def from_frame(cls, name: str, frame: pd.DataFrame) -> "Table":
-        frame = as_frame(frame).set_axis(pd.RangeIndex(len(frame)), copy=False)
+        frame = as_frame(frame)
+        frame.index = pd.RangeIndex(len(frame))
         rows = pd.util.hash_pandas_object(frame, index=False).to_numpy()
         layout = [(column, str(dtype)) for column, dtype in frame.dtypes.items()]
         return cls(name, digest_of(hashlib.sha256(rows.tobytes()).hexdigest(), layout), frame)
