@@ -32,9 +32,7 @@ _ENDS_INSIDE_QUOTES = re.compile(rb'[,;\t|]"[^"\r\n\0]+')
 def read_delimited(source: Source) -> Grid:
     head, encoding, n_lines = _scan(source)
     lines = list(islice(io.StringIO(head, newline=""), 10 * SAMPLE_ROWS))
-    separator = max(_SEPARATORS, key=lambda mark: _fit(lines, mark))
-    if not _fit(lines, separator)[0] and _fit(lines, " ")[0] >= 0.9 and _fit(lines, " ")[1] > 2:
-        separator = " "
+    separator = _separator(lines)
     reader = _split(lines, separator)
     sample = [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)]
     rows = [row for row, _ in sample]
@@ -93,6 +91,16 @@ def _split(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _separator(lines: list[str]) -> str:
+    """Spaces, as R's write.table has them, count only where nothing else splits the lines."""
+    fits = {separator: _fit(lines, separator) for separator in _SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    if fits[best][0]:
+        return best
+    share, width = _fit(lines, " ")
+    return " " if share > 0.8 and width > 2 and " " in lines[0].strip() else best
 
 
 def _fit(lines: list[str], separator: str) -> tuple[float, int]:

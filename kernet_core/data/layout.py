@@ -104,7 +104,7 @@ def batches_of(rows: Iterable[Row], width: int) -> Iterator[pa.RecordBatch]:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _is_figure(cell: str) -> bool:

@@ -10,12 +10,19 @@ _ROWS = 2_000
 _MAX_COLUMNS = 500
 _MIN_ROWS = 15
 _CLOSE = 0.93
+# Each as a sum: whether of logarithms, and the sign of the second column.
+_OPERATIONS = {
+    "ratio": (True, -1),
+    "product": (True, 1),
+    "difference": (False, -1),
+    "sum": (False, 1),
+}
 
 
 def find_rebuilders(
     numbers: dict[str, Floats], categories: dict[str, Ints], time: Floats
 ) -> dict[str, str]:
-    """The column of each such pair that grows with the time, and how the pair rebuilds it."""
+    """The column of each such pair that was made from the time, and how the pair rebuilds it."""
     if not numbers:
         return {}
     rows = sample_rows(len(time), _ROWS, np.random.default_rng(0))
@@ -24,24 +31,16 @@ def find_rebuilders(
     names = sorted(numbers, key=lambda name: -abs(tracking[name]))[:_MAX_COLUMNS]
     table = np.column_stack([numbers[name][rows] for name in names])
     found: dict[str, str] = {}
-    for values, target, in_logs in ((_log(table), _log(time), True), (table, time, False)):
-        for sign, word in (
-            (-1, "ratio" if in_logs else "difference"),
-            (1, "product" if in_logs else "sum"),
-        ):
-            fit = _pair_correlations(values, target, sign)
-            close = np.argwhere(fit > _CLOSE)
-            for first, second in close[np.argsort(-fit[tuple(close.T)], kind="stable")]:
-                grows, other = names[first], names[second]
-                rebuilt = values[:, first] + sign * values[:, second]
-                if grows in found or other in found or rank_correlation(rebuilt, target) < _CLOSE:
-                    continue
-                if sign > 0 and abs(tracking[other]) > abs(tracking[grows]):
-                    grows, other = other, grows
-                found[grows] = f"its {word} with '{other}' rebuilds the time"
-                # In total / average = time, the average can be the one made from the time.
-                if abs(tracking[other]) > max(0.6, abs(tracking[grows])):
-                    found[other] = f"its {word} with '{grows}' rebuilds the time"
+    for word, (in_logs, sign) in _OPERATIONS.items():
+        values, target = (_log(table), _log(time)) if in_logs else (table, time)
+        fit = _pair_correlations(values, target, sign)
+        close = np.argwhere(fit > _CLOSE)
+        for first, second in close[np.argsort(-fit[tuple(close.T)], kind="stable")]:
+            pair = names[first], names[second]
+            rebuilt = values[:, first] + sign * values[:, second]
+            if found.keys().isdisjoint(pair) and rank_correlation(rebuilt, target) >= _CLOSE:
+                for at in _culprits(word, *(abs(tracking[name]) for name in pair)):
+                    found[pair[at]] = f"its {word} with '{pair[1 - at]}' rebuilds the time"
     for name in names:
         if name not in found and tracking[name] > 0.4:
             for other, levels in categories.items():
@@ -59,6 +58,17 @@ def rank_correlation(first: Floats, second: Floats) -> float:
     a, b = (_centred_ranks(values[both]) for values in (first, second))
     scale = np.sqrt((a @ a) * (b @ b))
     return float(a @ b / scale) if scale else 0.0
+
+
+def _culprits(operation: str, first: float, second: float) -> tuple[int, ...]:
+    """Which of a pair was made from the time, given how closely each follows it alone."""
+    if operation in ("sum", "product"):
+        return (int(second > first),)
+    # Usually the total, or the age at the end. But price / price per day is the time too, and
+    # where the start year follows the time, the end year may still tell the status.
+    if second < max(0.6, first):
+        return (0,)
+    return (1,) if operation == "ratio" and first < 0.15 else (0, 1)
 
 
 def _centred_ranks(values: Floats) -> Floats:

@@ -1,17 +1,22 @@
 """A file as it was read, with an account of what was decided on the way."""
 
 import hashlib
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from kernet_core.arrays import Ints
-from kernet_core.data.date_text import DateText
+from kernet_core.data.date_text import DateText, dates_from_numbers
 from kernet_core.data.definition import ColumnType, ReadOptions
 from kernet_core.data.encoding import as_frame
 from kernet_core.data.levels import level_label
+from kernet_core.data.names import name_words
+
+_DATE_NAME = re.compile(r"(?<!to )\b(date|timestamp)\b|(dt|\b(at|on|created|start|end))$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +58,10 @@ def column_type(column: pd.Series) -> ColumnType:
 
 
 def holds_dates(column: pd.Series) -> bool:
-    """True also for dates that are still text because their day and month order is open."""
+    """True also for dates that are still text or numbers, such as those in an unsettled order."""
+    if column.dtype.kind in "iuf" and _DATE_NAME.search(name_words(str(column.name))):
+        dates = dates_from_numbers(column.dropna().to_numpy(float))
+        return len(dates) > 0 and not np.isnat(dates).any()
     if column.dtype.kind != "O":
         return column.dtype.kind == "M"
     glimpse = column.iloc[column.notna().to_numpy().nonzero()[0][:50]]

@@ -229,7 +229,7 @@ def test_suggestions():
 
 
 def test_time_survived():
-    frame = table(tenure=[3, None, -1], since=["01/02/2024", None, "01/04/2024"]).frame
+    frame = table(tenure=[3, None, -1], since=["01/02/2024", "NA", "01/04/2024"]).frame
     np.testing.assert_equal(time_survived(frame, "tenure", None, "", None), [3, np.nan, np.nan])
     weeks = time_survived(frame, "since", "2024-02-15", "weeks", True)
     np.testing.assert_equal(weeks, [2, np.nan, np.nan])
