@@ -110,7 +110,8 @@ class SurvivalKernet(SurvivalModel):
         return cls(
             method="tuna",
             fine_tune=True,
-            sigma_rank=(0.2, 0.3),
+            eta=0.4,
+            sigma_rank=(0.15, 0.2),
             beta=(0.25, 0.35, 0.5),
             hidden_layers=((64, 64), (128, 128)),
             random_state=random_state,

@@ -9,11 +9,13 @@ from torch import Tensor, nn
 
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.encoding import Encoding
+from kernet_core.errors import TrainingError
 from kernet_core.models.kernet.net import Net, epsilon_net, row_blocks
 from kernet_core.progress import Tracker
 
 _ENCODED_CELLS = 2**22
 _NETWORK_ROWS = 2048
+_ASSIGNED_ROWS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +30,18 @@ class Geometry:
         self, points: Floats, max_neighbours: int, rng: np.random.Generator, tracker: Tracker
     ) -> tuple[Net, Ints]:
         """The net of these embedded rows, and each row's cluster. No cluster is empty."""
+        if not np.isfinite(points).all():
+            raise TrainingError(
+                "The encoder gave values that are not finite numbers for some rows. Check the "
+                "features for extreme values, and your own encoder if you passed one."
+            )
         exemplars = epsilon_net(points, self.epsilon, rng, tracker.part(0, 0.5))
         while True:
             net = Net(exemplars, self.tau, max_neighbours)
-            tracker.report(0.5)
-            labels = net.nearest(points)
+            labels = np.empty(len(points), dtype=np.intp)
+            for rows in row_blocks(len(points), _ASSIGNED_ROWS):
+                tracker.report(0.5)
+                labels[rows] = net.nearest(points[rows])
             # Rounding or the approximate search can send even an exemplar to another's cluster.
             used = np.bincount(labels, minlength=len(net)) > 0
             if used.all():

@@ -1,7 +1,7 @@
 """The gate that validates `SurvivalKernet`'s parameters, and the published method's defaults."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -42,28 +42,38 @@ def read_settings(parameters: Mapping[str, Any]) -> PublishedSettings | None:
         for name, value in parameters.items()
         if value is not None or name in _NEVER_NONE
     }
+    _refuse_unused(given)
     if given["method"] == "auto" and "encoder" not in given:
-        for name, value in given.items():
-            if name not in _SHARED and value is not False:
-                raise _unused(name, 'the default method. Set method="tuna" or method="cold"')
         return None
-    if "encoder" in given and "hidden_layers" in given:
-        raise _unused("hidden_layers", "your own encoder. Drop the encoder")
-    if "sigma_rank" in given and given.get("eta") == (1,):
-        raise _unused("sigma_rank", "eta=1, which turns the ranking loss off. Lower eta")
-    if given["method"] == "cold" and len(given.get("hidden_layers", ())) > 1:
-        raise SettingError(
-            "Only TUNA chooses among several hidden_layers. Give one list of widths, or set "
-            'method="tuna".'
-        )
     known = {field.name for field in fields(PublishedSettings)}
     # PublishedSettings has its own default for whatever was left to choose.
     chosen = {name: value for name, value in given.items() if name in known and value != "auto"}
     return PublishedSettings(**chosen)
 
 
-def _unused(name: str, context: str) -> SettingError:
-    return SettingError(f"{name} has no effect with {context}, or leave {name} out.")
+def _refuse_unused(given: Mapping[str, Any]) -> None:
+    def refuse(names: Iterable[str], reason: str) -> None:
+        for name in names:
+            if given.get(name, False) is not False:
+                raise SettingError(f"{name} has no effect with {reason}, or leave {name} out.")
+
+    method, encoder = given["method"], given.get("encoder")
+    if encoder is not None:
+        refuse(["hidden_layers"], "your own encoder. Drop the encoder")
+        if not any(weights.requires_grad for weights in encoder.parameters()):
+            idle = ["learning_rate", "max_epochs", "batch_size"]
+            idle += [] if given["fine_tune"] else ["eta", "sigma_rank"]
+            refuse(idle, "an encoder that has no weights to train. Pass one that has")
+    elif method == "auto":
+        published = [name for name in given if name not in _SHARED]
+        refuse(published, 'the default method. Set method="tuna" or method="cold"')
+    if given.get("eta") == (1,):
+        refuse(["sigma_rank"], "eta=1, which turns the ranking loss off. Lower eta")
+    if method == "cold" and len(given.get("hidden_layers", ())) > 1:
+        raise SettingError(
+            "Only TUNA chooses among several hidden_layers. Give one list of widths, or set "
+            'method="tuna".'
+        )
 
 
 def _read(name: str, value: Any) -> Any:
