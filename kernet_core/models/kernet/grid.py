@@ -13,7 +13,7 @@ from kernet_core.survival.outcome import Outcome
 TimeSteps: TypeAlias = int | Literal["auto", "all"]
 
 MAX_AUTO_STEPS = 128
-_QUANTILE_STEPS = (6, 32)
+_QUANTILE_STEPS = (4, 32)
 # Kuiper's statistic passes this in about one step in twenty where events are evenly spread.
 _UNEVEN = 1.75
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernet_core.arrays import Floats, Ints
-from kernet_core.models.kernet.default.phases import MAX_LOG_RATIO, Phases
+from kernet_core.models.kernet.default.phases import Phases
 from kernet_core.models.kernet.default.ramps import Kind, Ramps
 from kernet_core.progress import Tracker
 
@@ -31,6 +31,10 @@ class Additive:
 
     weight: Floats
     bias: Floats
+
+    @classmethod
+    def mean(cls, models: list["Additive"]) -> "Additive":
+        return cls(np.mean([m.weight for m in models], 0), np.mean([m.bias for m in models], 0))
 
     def __call__(self, terms: Floats) -> Floats:
         return terms @ self.weight + self.bias
@@ -58,8 +62,7 @@ def fit_additive(terms: Floats, phases: Phases, ramps: Ramps, tracker: Tracker) 
     blocks = [(np.flatnonzero(wave == m), design[:, ramp[wave == m]]) for m in range(len(waves))]
     for step in range(_NEWTON_STEPS):
         tracker.report(step / _NEWTON_STEPS)
-        log_ratios = np.minimum(design @ by_phase(coefficients), MAX_LOG_RATIO)
-        expected = phases.expected * np.exp(log_ratios)
+        expected = phases.expected_at(design @ by_phase(coefficients))
         curvature = _curvature(blocks, expected, waves)
         pull = (design.T @ (phases.events - expected) @ waves.T)[ramp, wave]
         pull += curvature @ coefficients
@@ -108,9 +111,8 @@ class _Prior:
 def _shortlist(terms: Floats, phases: Phases, ramps: Ramps) -> tuple[Ints, Ints]:
     """The wave and ramp of the coefficients that promise most, as many as Newton's method suits."""
     residuals = phases.residuals(_WAVES)
-    varying = np.arange(residuals.shape[1]) > 0
-    promise = np.square(residuals.T @ terms) * _PRIOR_VARIANCE[ramps.kind][:, varying * 1].T
-    promise += len(terms) * terms.var(axis=0) * _PRIOR_VARIANCE[ramps.kind][:, varying * 1].T
+    variance = _PRIOR_VARIANCE[ramps.kind][:, np.arange(residuals.shape[1]).clip(max=1)].T
+    promise = variance * (np.square(residuals.T @ terms) + np.square(terms).sum(axis=0))
     wave, ramp = np.unravel_index(np.argsort(-promise, axis=None)[:_MAX_TERMS], promise.shape)
     return wave, ramp
 

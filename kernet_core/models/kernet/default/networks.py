@@ -9,20 +9,17 @@ from kernet_core.models.kernet.default.phases import MAX_LOG_RATIO, Phases
 from kernet_core.models.training import Schedule, minimise, torch_generator
 from kernet_core.progress import Tracker
 
-WIDTH = 32
-_LASSO = 2.0
-_RIDGE = 2.0
-_NOISE = 0.3
-_RATE = 0.02
-_STEPS = 250
-_MAX_STEPS = 1500
-_PATIENCE = 5
+_WIDTH = 48
+_PENALTY = 1.5
+_JITTER = 0.4
+_JITTER_ROWS = 2048
+_VALIDATION_ROWS = 10_000
 
 
 class Networks(nn.Module):
     """Perceptrons with two hidden layers, stacked so that one product runs them all."""
 
-    def __init__(self, n_members: int, n_terms: int, width: int, n_phases: int) -> None:
+    def __init__(self, n_terms: int, n_members: int, width: int, n_phases: int) -> None:
         super().__init__()
         self.first = nn.Parameter(torch.zeros(n_terms, n_members, width))
         self.first_bias = nn.Parameter(torch.zeros(n_members * width))
@@ -38,6 +35,13 @@ class Networks(nn.Module):
         hidden = torch.baddbmm(self.second_bias, hidden, self.second).relu_()
         return torch.baddbmm(self.last_bias, hidden, self.last)
 
+    def transform_outputs(self, matrix: Tensor) -> None:
+        """From now on, give `outputs @ matrix`."""
+        self.last.data, self.last_bias.data = self.last.data @ matrix, self.last_bias.data @ matrix
+
+    def scale(self, by: float) -> None:
+        self.transform_outputs(by * torch.eye(self.last.shape[2]))
+
 
 def fit_networks(
     terms: Floats,
@@ -48,48 +52,50 @@ def fit_networks(
     tracker: Tracker,
 ) -> Networks:
     """Member k learns log hazard ratios from the rows outside fold k, and is validated on it."""
-    generator, n_rows = torch_generator(rng), len(terms)
-    networks = Networks(n_folds, terms.shape[1], WIDTH, len(phases.hazard))
-    nn.init.normal_(networks.first, std=0.5 / terms.shape[1] ** 0.5, generator=generator)
+    (n_rows, n_terms), n_phases = terms.shape, len(phases.hazard)
+    generator = torch_generator(rng)
+    networks = Networks(n_terms, n_folds, _WIDTH, n_phases)
+    nn.init.normal_(networks.first, std=0.5 * n_terms**-0.5, generator=generator)
     nn.init.normal_(networks.first_bias, std=0.3, generator=generator)
-    nn.init.normal_(networks.second, std=WIDTH**-0.5, generator=generator)
-    # The members train on damped waves, so that effects vary smoothly from phase to phase.
-    waves = phases.waves(len(phases.hazard))
-    damped = torch.tensor(0.3 * waves / np.arange(1, len(waves) + 1)[:, None], dtype=torch.float32)
+    nn.init.normal_(networks.second, std=_WIDTH**-0.5, generator=generator)
+    # The outputs are trained as the heights of damped waves, so effects change smoothly in time.
+    damping = 0.3 / np.arange(1, n_phases + 1)
+    waves = torch.from_numpy(damping[:, None] * phases.waves(n_phases)).float()
+    # Noise on the terms smooths the fit. It fades as events become plentiful, and is drawn once.
+    jitter = torch.randn(_JITTER_ROWS, n_terms, generator=generator)
+    jitter *= _JITTER * min(1.0, (2000 / phases.events.sum()) ** 0.5)
     inputs, events, expected = map(torch.from_numpy, (terms, phases.events, phases.expected))
     held = torch.from_numpy(folds == np.arange(n_folds)[:, None])
-    noise = _NOISE * min(1.0, (2000 / float(events.sum())) ** 0.5)
-    jitter = noise * torch.randn(2048, terms.shape[1], generator=generator)
 
     def loss(rows: Tensor | slice, given: Tensor, counted: Tensor) -> Tensor:
-        log_ratios = (networks(given) @ damped).clamp(max=MAX_LOG_RATIO)
+        log_ratios = (networks(given) @ waves).clamp(max=MAX_LOG_RATIO)
         losses = (expected[rows] * log_ratios.exp() - events[rows] * log_ratios).sum(dim=2)
-        return (losses * counted).sum() / counted.sum().clamp(min=1)
+        return (losses * counted).sum() / counted.sum()
 
     def batch_loss(rows: Tensor) -> Tensor:
-        start = int(rng.integers(len(jitter) - len(rows)))
-        # The lasso takes whole terms out of a member, which silences useless features.
-        penalty = _LASSO * torch.linalg.vector_norm(networks.first, dim=2).sum()
-        penalty += _RIDGE * (networks.second.square().sum() + networks.last.square().sum())
+        start = int(rng.integers(_JITTER_ROWS - len(rows)))
         given = inputs[rows] + jitter[start : start + len(rows)]
-        return loss(rows, given, ~held[:, rows]) + penalty / (n_rows * (n_folds - 1))
+        # A group lasso takes whole terms out of a member, which silences useless features.
+        size = torch.linalg.vector_norm(networks.first, dim=2).sum()
+        size = size + networks.second.square().sum() + networks.last.square().sum()
+        return loss(rows, given, ~held[:, rows]) + _PENALTY * size / (n_rows * (n_folds - 1))
 
-    watched = slice(0, 10_000)
-    steps = int(np.clip(n_rows / 100, _STEPS, _MAX_STEPS))
-    batch_size = 256 if n_rows < 20_000 else 512
-    schedule = Schedule(
-        steps, batch_size, _RATE, anneal=True, check_every=steps // 16, patience=_PATIENCE
-    )
-    minimise(
-        networks,
-        batch_loss,
-        n_rows,
-        schedule,
-        rng,
-        tracker,
-        lambda: loss(watched, inputs[watched], held[:, watched]).item(),
-    )
-    with torch.no_grad():
-        networks.last.copy_(networks.last @ damped)
-        networks.last_bias.copy_(networks.last_bias @ damped)
+    def validation_loss() -> float:
+        rows = slice(_VALIDATION_ROWS)
+        return loss(rows, inputs[rows], held[:, rows]).item()
+
+    minimise(networks, batch_loss, n_rows, _schedule(n_rows), rng, tracker, validation_loss)
+    networks.transform_outputs(waves)
     return networks
+
+
+def _schedule(n_rows: int) -> Schedule:
+    steps = int(np.clip(n_rows / 100, 200, 1500))
+    return Schedule(
+        steps,
+        batch_size=256 if n_rows < 20_000 else 512,
+        learning_rate=0.02,
+        anneal=True,
+        check_every=steps // 16,
+        patience=5,
+    )

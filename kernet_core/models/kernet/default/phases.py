@@ -49,11 +49,19 @@ class Phases:
         return np.where(order > 0, np.sqrt(2) * waves, waves)
 
     def residuals(self, limit: int) -> Floats:
-        """Events less those expected along each wave, scaled to variance 1 if no feature matters."""
+        """Events less those expected, summed along each wave and standardised."""
         residuals = (self.events - self.expected) @ self.waves(limit).T
         return (residuals - residuals.mean(axis=0)) / (residuals.std(axis=0) + 1e-9)
 
+    def level(self, log_ratios: Floats) -> Floats:
+        """The log hazard ratios, shifted so that each phase expects the events that it had."""
+        tiny = 1e-3  # A sample of the rows can leave a phase empty.
+        events, expected = self.events.sum(axis=0), self.expected_at(log_ratios).sum(axis=0)
+        return log_ratios + np.log((events + tiny) / (expected + tiny))
+
+    def expected_at(self, log_ratios: Floats) -> Floats:
+        return self.expected * np.exp(np.minimum(log_ratios, MAX_LOG_RATIO))
+
     def loss(self, log_ratios: Floats) -> float:
         """The Poisson negative log likelihood of log hazard ratios shaped (rows, phases)."""
-        expected = self.expected * np.exp(np.minimum(log_ratios, MAX_LOG_RATIO))
-        return float((expected - self.events * log_ratios).sum(dtype=float))
+        return float((self.expected_at(log_ratios) - self.events * log_ratios).sum(dtype=float))

@@ -8,7 +8,9 @@ from enum import IntEnum
 from itertools import pairwise
 
 import numpy as np
+import torch
 from sklearn.tree import DecisionTreeRegressor
+from torch import Tensor
 
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.encoding import Encoding
@@ -17,8 +19,9 @@ from kernet_core.progress import Tracker
 
 _KNOTS = (0.002, 0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97, 0.998)
 _MAX_CURVED_INPUTS = 40
-# The chi-square that a threshold must earn. The best cut of a useless input seldom passes 20.
+# The chi-square that a threshold must earn, alone and then beside a smooth curve.
 _STEP_EVIDENCE = 30.0
+_SHARP_EVIDENCE = 16.0
 _MAX_STEPS = 3
 
 
@@ -67,7 +70,25 @@ class Ramps:
         gain = np.where(kind == Kind.TREND, size, 1) / width
         widths = [where.stop - where.start for where in encoding.input_slices]
         feature = np.repeat(np.arange(len(widths)), widths)[source]
-        return cls(source, low, high, low + width * rise.mean(axis=0), gain, kind, feature)
+        centre = low + width * rise.mean(axis=0)
+        return cls(source, low, high, centre, gain.astype(np.float32), kind, feature)
+
+    @property
+    def shape(self) -> dict[str, Floats]:
+        """The arrays that `ramp_terms` takes."""
+        return {name: getattr(self, name) for name in ("source", "low", "high", "centre", "gain")}
+
+    def __call__(self, inputs: Floats) -> Floats:
+        shape = {name: torch.from_numpy(values) for name, values in self.shape.items()}
+        return ramp_terms(torch.from_numpy(inputs), **shape).contiguous().numpy()
+
+
+def ramp_terms(
+    inputs: Tensor, source: Tensor, low: Tensor, high: Tensor, centre: Tensor, gain: Tensor
+) -> Tensor:
+    """Each row's value on each ramp, shaped (rows, ramps)."""
+    # Inputs are stored column by column, and whole columns are the quickest to gather.
+    return inputs.T[source].T.clamp_(low, high).sub_(centre).mul_(gain)
 
 
 def _usual_range(values: Floats) -> tuple[float, float]:
@@ -87,7 +108,7 @@ def _association(values: Floats, residuals: Floats) -> float:
 
 
 def _steps(values: Floats, residuals: Floats) -> list[tuple[float, float]]:
-    """The pairs of neighbouring values between which the residuals clearly shift."""
+    """The pairs of neighbouring values between which the residuals clearly jump."""
     distinct, ranks = np.unique(values, return_inverse=True)
     tree = DecisionTreeRegressor(
         max_leaf_nodes=_MAX_STEPS + 1,
@@ -96,4 +117,9 @@ def _steps(values: Floats, residuals: Floats) -> list[tuple[float, float]]:
         random_state=0,
     ).fit(ranks[:, None], residuals)
     cuts = tree.tree_.threshold[tree.tree_.feature == 0].astype(int)
-    return [(distinct[cut], distinct[cut + 1]) for cut in cuts]
+    # A tree also cuts a smooth slope, so each cut must add to a cubic in the input's rank.
+    share_below = np.bincount(ranks).cumsum()[ranks] / len(ranks)
+    smooth, above = np.vander(share_below - 0.5, 4), (ranks[:, None] > cuts).astype(float)
+    jumps = above - smooth @ (np.linalg.pinv(smooth) @ above)
+    evidence = np.square(residuals.T @ jumps).sum(axis=0) / (np.square(jumps).sum(axis=0) + 1e-6)
+    return [(distinct[cut], distinct[cut + 1]) for cut in cuts[evidence > _SHARP_EVIDENCE]]
