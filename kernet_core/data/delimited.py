@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any
 
 import chardet
@@ -15,15 +15,17 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from kernet_core.data import limits
-from kernet_core.data.layout import SAMPLE_ROWS, Grid, Row, batches_of, filled, find_header
+from kernet_core.data.layout import SAMPLE_ROWS, Grid, Row, batches_of, counted, filled, find_header
 from kernet_core.data.sources import Source
 from kernet_core.errors import FileError
 
 _SEPARATORS = "\t;,|"
 _BLOCK_BYTES = 2**21
+# Order numbers such as #1001 are data. Old DOS programs end a file with \x1a.
+_COMMENT = re.compile(r"#(?!\d)|```|\x1a")
 _MAX_NOTES = 20
 _ENCODINGS = [
-    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949",
 ]  # fmt: skip
 _ENDS_INSIDE_QUOTES = re.compile(rb'[,;\t|]"[^"\r\n\0]+')
@@ -31,10 +33,11 @@ _ENDS_INSIDE_QUOTES = re.compile(rb'[,;\t|]"[^"\r\n\0]+')
 
 def read_delimited(source: Source) -> Grid:
     head, encoding, n_lines = _scan(source)
-    lines = list(islice(io.StringIO(head, newline=""), 10 * SAMPLE_ROWS))
-    separator = _separator(lines)
+    lines = list(islice(io.StringIO(head, newline=""), 20 * SAMPLE_ROWS))
+    comments = next((at for at, line in enumerate(lines) if not line.startswith("#")), 0)
+    separator = _separator(lines[comments:])
     reader = _split(lines, separator)
-    sample = [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)]
+    sample = [(row, reader.line_num) for row in islice(reader, comments + SAMPLE_ROWS)]
     rows = [row for row, _ in sample]
     header = find_header(source.name, rows)
     body = [row for row in rows[header.body :] if not _is_remark(row, len(header.names))]
@@ -80,7 +83,7 @@ def _scan(source: Source) -> tuple[str, str, int]:
             f"'{source.name}' ends inside a quoted value, so it was probably cut off. "
             "Export or upload it again."
         )
-    encoding = codecs.lookup(found).name.removesuffix("-sig")
+    encoding = codecs.lookup(found).name.removesuffix("-sig").replace("ascii", "utf-8")
     text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
     if size > len(head):
         text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
@@ -112,9 +115,9 @@ def _fit(lines: list[str], separator: str) -> tuple[float, int]:
         rows = [row for row in _split(lines[:SAMPLE_ROWS], separator) if any(map(str.strip, row))]
     except csv.Error:
         return 0, 1
-    rows = [row for row in rows if not row[0].startswith("#")] or rows
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    if widths.total() < len(rows) / 4 or not widths:
+    below_titles = list(dropwhile(lambda row: len(row) == 1, rows))
+    if not widths or widths.total() < len(below_titles) / 4:
         return 0, 1
     width, agreeing = widths.most_common(1)[0]
     return (widths.total() + agreeing) / (2 * len(rows)), width
@@ -139,8 +142,7 @@ def _is_remark(row: Row, width: int) -> bool:
     if len(row) == width:
         return False
     first = row[0].strip() if row else ""
-    comment = first.startswith(("# ", "##", "```")) or first in ("#", "\x1a")
-    return comment or not filled(row) or (len(row) == 1 and " " in first)
+    return bool(_COMMENT.match(first)) or not filled(row) or (len(row) == 1 and " " in first)
 
 
 @dataclass(frozen=True)
@@ -234,7 +236,7 @@ class _Text:
         )
         return FileError(
             f"In '{self.source.name}', the row that starts '{_shorten(self.separator.join(row))}' "
-            f"has {len(row):,} fields where the table has {self.width:,}. {cause}"
+            f"has {counted(len(row), 'field')} where the table has {self.width:,}. {cause}"
         )
 
 

@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from kernet_core.data import limits
 from kernet_core.data.delimited import read_delimited
-from kernet_core.data.layout import SAMPLE_ROWS, Grid, batches_of, find_header
+from kernet_core.data.layout import ROW_NAMES, SAMPLE_ROWS, Grid, batches_of, find_header
 from kernet_core.data.sources import Source
 from kernet_core.errors import FileError
 
@@ -97,7 +97,7 @@ def _read_parquet(source: Source) -> Grid:
             for batch in parquet.iter_batches(columns=[field.name for field in flat]):
                 yield pa.record_batch(list(map(_as_text, batch.columns)), names=batch.schema.names)
 
-    names = ["" if field.name == "__index_level_0__" else field.name.strip() for field in flat]
+    names = [field.name.strip().replace("__index_level_0__", ROW_NAMES) for field in flat]
     typed = frozenset(at for at, field in enumerate(flat) if "string" not in str(field.type))
     return Grid(names, batches, metadata.num_rows, notes, typed=typed, only_data=True)
 
@@ -133,7 +133,8 @@ def _read_workbook(source: Source, sheet: str | None) -> Grid:
         raise FileError(
             f"'{source.name}' has no sheet '{sheet}'. Choose one of: {', '.join(sheets)}."
         )
-    candidates = map(workbook.get_sheet_by_name, sheets if sheet is None else [sheet])
+    names = sheets if sheet is None else [sheet]
+    candidates = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     # A cover sheet or a codebook often comes first, and the data is the largest.
     chosen = max(candidates, key=lambda found: found.height * found.width)
     source.check_shape(chosen.height, chosen.width)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from statistics import mode
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ Row: TypeAlias = Sequence[str]
 SAMPLE_ROWS = 300
 ROW_NAMES = "row"
 _FIGURE = re.compile(r"[-+($€£ ]*\.?\d[\d.,:/ TZ+eE%€)-]*")
+_MAX_CAPTIONS = 2
 _CELLS_PER_BATCH = 500_000
 
 
@@ -56,11 +58,12 @@ def find_header(name: str, rows: Sequence[Row]) -> Header:
     if not used:
         raise FileError(f"'{name}' is empty. Export it again, and check that it holds rows.")
     plain = [at for at in used if not rows[at][0].lstrip().startswith("#")] or used
-    fullest = max(plain, key=lambda at: filled(rows[at]))
-    at = next(at for at in plain if filled(rows[at]) > 0.6 * filled(rows[fullest]))
-    numeric = _numeric_columns([rows[later] for later in used if later > at])
-    if not any(map(_is_figure, rows[fullest])) and len(_words(rows[fullest], numeric)) > 1:
-        at = fullest
+    numeric = _numeric_columns([rows[at] for at in plain[1:]])
+    fullest = max(filled(rows[at]) for at in plain)
+    wide = [at for at in plain if filled(rows[at]) > 0.6 * fullest]
+    at = max(
+        _name_rows(rows, plain, numeric), key=lambda at: _rank(rows, at, plain), default=wide[0]
+    )
     if numeric and not _words(rows[at], numeric) and any(map(_is_figure, rows[at])):
         # This row is data, so the names are on a line that starts with '#', or nowhere.
         above = [earlier for earlier in used if earlier < at and filled(rows[earlier]) > 1]
@@ -74,10 +77,14 @@ def find_header(name: str, rows: Sequence[Row]) -> Header:
     if skipped := used.index(at):
         notes.append(f"Skipped {counted(skipped, 'line')} above the column names.")
     body = at + 1
-    below = [rows[later] for later in used if later > at]
-    if len(below) > 3 and _is_caption(below[0], below[1:], numeric):
-        body = used[used.index(at) + 1] + 1
-        notes.append("Skipped the row of units or labels under the column names.")
+    below = [later for later in used if later > at]
+    records = [rows[later] for later in below[_MAX_CAPTIONS:]]
+    for later in below[:_MAX_CAPTIONS]:
+        if len(records) < 2 or not _is_caption(rows[later], records, numeric):
+            break
+        body = later + 1
+    if body > at + 1:
+        notes.append("Skipped the units or labels under the column names.")
     return Header([" ".join(cell.split()) for cell in rows[at]], body, notes)
 
 
@@ -113,7 +120,7 @@ def _is_figure(cell: str) -> bool:
 
 def _numeric_columns(rows: Sequence[Row]) -> set[int]:
     votes: Counter[int] = Counter()
-    for row in rows[-20:]:
+    for row in rows[-min(20, (len(rows) + 1) // 2) :]:
         for position, cell in enumerate(row):
             if cell.strip() not in BLANK_MARKERS:
                 votes[position] += 1 if _is_figure(cell) else -1
@@ -127,6 +134,25 @@ def _words(row: Row, columns: set[int]) -> dict[int, str]:
         for position, cell in cells.items()
         if cell not in BLANK_MARKERS and not _is_figure(cell)
     }
+
+
+def _name_rows(rows: Sequence[Row], plain: list[int], numeric: set[int]) -> Iterator[int]:
+    """The rows above the records that have a word over every column of numbers."""
+    records = 0
+    for at in plain:
+        words, figures = _words(rows[at], numeric), any(map(_is_figure, rows[at]))
+        # Row names have no heading, and may shift the others along by one.
+        if words and not figures and numeric <= {0, len(rows[at]), *words}:
+            yield at
+        records += figures and not words and filled(rows[at]) > min(2, len(rows[plain[-1]]) - 1)
+        if records == 2:
+            return
+
+
+def _rank(rows: Sequence[Row], at: int, plain: list[int]) -> tuple[bool, int, bool]:
+    """A header is as wide as the records, is full, and often follows an empty row."""
+    usual = mode(len(rows[later]) for later in plain[len(plain) // 2 :])
+    return len(rows[at]) <= usual + 1, filled(rows[at]), at > 0 and not filled(rows[at - 1])
 
 
 def _is_caption(row: Row, others: Sequence[Row], numeric: set[int]) -> bool:

@@ -125,7 +125,7 @@ def test_a_stored_definition_on_a_file_with_less():
 
 def test_dates_with_a_cutoff():
     source = table(
-        start=["2024-01-01", "2024-02-01", "2024-02-01", "2024-04-01", "2024-02-05 09:00", None],
+        start=["2024-01-01", "2024-02-01", "2024-02-01", "2024-04-01", "2024-02-05 09:00", "NA"],
         end=["2024-01-15", None, "2024-06-01", None, "2024-02-05", None],
     )
     cohort = build_cohort(source, DATED)

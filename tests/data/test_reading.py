@@ -74,6 +74,10 @@ FORMS = {
     "gzip": gzip.compress(CLEAN.encode()),
     "no last line end": CLEAN.rstrip(),
     "titles": "Customer report\nExported:,2024-01-31\n\n" + CLEAN,
+    "title full of commas": "Plans, cities, prices, days, and, so, on, and, on\n" + CLEAN,
+    "long preamble": "A line of notes\n" * 80 + CLEAN,
+    "many comments": "# a comment\n" * 400 + CLEAN,
+    "three headers": lines(HEADER, "Key,Tier,Town,Fee,Time,Gone", "c:1,c:2,c:3,c:4,c:5,c:6", *ROWS),
     "padded title": "Customer report,,,,,\n,,,,,\n" + CLEAN,
     "title over two lines": '"Customer\nreport"\n' + CLEAN,
     "comments": "#a,b,c,d,e,f\n#1,1,1,1,1,1\n" + CLEAN,
@@ -155,6 +159,15 @@ def test_parquet_keeps_values_exactly():
 )
 def test_r_row_names(text):
     assert plain(load(text).frame) == {"row": [1, 2], "time": [5, 7], "arm": ["a b", "c"]}
+
+
+def test_details_above_a_narrow_table():
+    frame = load("Study:,ABC\nRows:,3\n\ntime,status\n5,1\n6,0\n7,1\n").frame
+    assert plain(frame) == {"time": [5, 6, 7], "status": [1, 0, 1]}
+
+
+def test_plain_ascii_needs_no_note():
+    assert load("a,b\n1,2\n").notes == ()
 
 
 def test_hash_marks_can_be_names_and_data():
