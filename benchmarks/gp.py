@@ -166,7 +166,8 @@ def _brier() -> Iterator[dict[str, object]]:
             curves = {key: model.fit(*training).predict_survival(X) for key, model in models}
             curves["true curves"] = simulation.curves(X)
             scores.append({key: integrated_brier(each, y) for key, each in curves.items()})
-        yield {"hazards": name} | pd.DataFrame(scores).mean().map("{:.4f}".format).to_dict()
+        means = pd.DataFrame(scores).mean()
+        yield {"hazards": name} | {key: f"{means[key]:.4f}" for key in curves}
 
 
 def _coverage(repeats: int) -> Iterator[dict[str, object]]:
