@@ -79,6 +79,14 @@ def test_approximate_search_agrees_with_exact(indexed):
     np.testing.assert_array_equal(dense_weights(copy, points), approximate)
 
 
+def test_no_cluster_is_empty_when_the_search_misses_exemplars(monkeypatch):
+    monkeypatch.setattr(Net, "nearest", lambda net, points: np.zeros(len(points), dtype=int))
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(30, 3))
+    net, labels = Geometry(None, 0, 2).cluster(points, 128, rng, Tracker())
+    np.testing.assert_array_equal(net.exemplars[labels], points)
+
+
 @pytest.mark.parametrize("use_index", [False, True])
 def test_no_cluster_is_empty_among_points_too_close_to_tell_apart(indexed, use_index):
     if use_index:

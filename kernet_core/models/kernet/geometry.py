@@ -15,7 +15,7 @@ from kernet_core.progress import Tracker
 
 _ENCODED_CELLS = 2**22
 _NETWORK_ROWS = 2048
-_ASSIGNED_ROWS = 2**16
+_ASSIGNED_ROWS = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +36,15 @@ class Geometry:
                 "features for extreme values, and your own encoder if you passed one."
             )
         exemplars = epsilon_net(points, self.epsilon, rng, tracker.part(0, 0.5))
-        while True:
-            net = Net(exemplars, self.tau, max_neighbours)
-            labels = np.empty(len(points), dtype=np.intp)
-            for rows in row_blocks(len(points), _ASSIGNED_ROWS):
-                tracker.report(0.5)
-                labels[rows] = net.nearest(points[rows])
-            # Rounding or the approximate search can send even an exemplar to another's cluster.
-            used = np.bincount(labels, minlength=len(net)) > 0
-            if used.all():
-                return net, labels
-            exemplars = exemplars[used]
+        net, labels = Net(exemplars, self.tau, max_neighbours), np.empty(len(points), dtype=np.intp)
+        for rows in row_blocks(len(points), _ASSIGNED_ROWS):
+            tracker.report(0.5 + 0.5 * rows.start / len(points))
+            labels[rows] = net.nearest(points[rows])
+        # Rounding or the approximate search can send even an exemplar's own row elsewhere.
+        while len(empty := np.flatnonzero(np.bincount(labels, minlength=len(net)) == 0)):
+            for cluster in empty:
+                labels[(points == exemplars[cluster]).all(axis=1)] = cluster
+        return net, labels
 
 
 def embed(encoder: nn.Module, encoding: Encoding, frame: pd.DataFrame, tracker: Tracker) -> Floats:

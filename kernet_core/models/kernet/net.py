@@ -119,7 +119,9 @@ def epsilon_net(
     """
     if epsilon == 0:
         # Equal rows can differ in their last digits, depending on their place in a batch.
-        return points[np.unique(points.round(9), axis=0, return_index=True)[1]]
+        distinct = np.unique(points.round(9), axis=0, return_index=True)[1]
+        # An index built from sorted points misses more neighbours.
+        return points[rng.permutation(distinct)]
     exemplars: list[Floats] = []
     tiles: list[Floats] = []
     order = rng.permutation(len(points))
