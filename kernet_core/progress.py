@@ -26,7 +26,7 @@ class Tracker:
     """Reports on one stretch of a job, so that a step need not know its place in the whole."""
 
     callback: ProgressCallback | None = None
-    stage: str = "Working"
+    stage: str = ""
     start: float = 0.0
     end: float = 1.0
 
@@ -42,8 +42,9 @@ class Tracker:
             raise Cancelled("Cancelled before it finished.")
 
     def forward(self, progress: Progress) -> None:
-        """A callback that files a nested job's reports under this stretch."""
-        self.report(progress.fraction, progress.loss, progress.validation_loss)
+        """A callback that files a nested job's reports under this stretch, and its stage."""
+        named = self.part(0, 1, self.stage or progress.stage)
+        named.report(progress.fraction, progress.loss, progress.validation_loss)
 
     def _at(self, fraction: float) -> float:
         return self.start + (self.end - self.start) * fraction

@@ -10,7 +10,7 @@ from kernet_core.ui.training_view import show_cache, show_training, start_traini
 
 workspace = current_workspace()
 st.title("Train", anchor=False)
-design = workspace.draft and workspace.draft.confirmed_design
+design = workspace.draft.confirmed_design if workspace.draft else None
 if design is None:
     first_do("First choose your data and confirm its outcome.", "data")
 

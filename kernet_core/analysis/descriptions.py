@@ -135,5 +135,7 @@ def _conditions(feature: Feature) -> Iterator[tuple[str, Bools]]:
     else:
         yield from ((f"{name} = {level}", code == i) for i, level in enumerate(feature.levels))
         for i, level in enumerate(feature.levels):
-            yield f"{name} not {level}", (code != i) & (code < blank)
+            others = [labels[j] for j in np.flatnonzero(feature.shares[:blank]) if j != i]
+            text = f"= {' or '.join(others)}" if len(others) <= 2 else f"other than {level}"
+            yield f"{name} {text}", (code != i) & (code < blank)
     yield f"{name} blank", code == blank

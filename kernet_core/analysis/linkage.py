@@ -10,7 +10,7 @@ from kernet_core.arrays import Floats, Ints
 from kernet_core.errors import SettingError
 
 LINKAGES = ("ward", "complete")
-# Linkage needs memory in the square of its leaves, so more clusters are first pooled into this many.
+# Linkage needs memory in the square of its leaves, so clusters are first pooled down to this many.
 MAX_LEAVES = 1000
 # Ninety training rows leave about thirty held-out ones, the fewest whose curve can be read.
 _USEFUL_ROWS, _USEFUL_SHARE = 90, 0.03

@@ -51,7 +51,7 @@ class Profiles:
         return self.counts / np.where(self.sizes > 0, self.sizes, np.nan)[:, None]
 
     def heatmap(self, max_rows: int) -> pd.DataFrame:
-        """One line per bin and set. Features come whole, those that vary most over the sets first."""
+        """One line per bin and set. Features come whole, those that vary most first."""
         shown = self.shares[:-1][self.sizes[:-1] > 0]
         spread = np.ptp(shown, axis=0) if len(shown) else np.zeros(self.counts.shape[1])
         bins = self._bins.assign(spread=spread[self._bins.index])
@@ -74,7 +74,7 @@ class Profiles:
         """Mean (SD) or n (%) by set, and the largest standardised difference between two sets."""
         labels, values, variances, counts = self._measures
         cells = [
-            [_cell(level, *parts) for parts in zip(value, variance, count, strict=True)]
+            _mean_cells(value, variance) if level == MEAN else _count_cells(value, count)
             for level, value, variance, count in zip(
                 labels["level"], values.T, variances.T, counts.T, strict=True
             )
@@ -136,12 +136,14 @@ def _mean(feature: NumberFeature, moments: Floats) -> tuple[Floats, Floats, Floa
     return feature.mean + feature.scale * mean, feature.scale**2 * variance, count
 
 
-def _cell(level: str, value: float, variance: float, count: float) -> str:
-    if np.isnan(value):
-        return "–"
-    if level != MEAN:
-        return f"{count:,.0f} ({value:.1%})"
-    if not variance > 0:
-        return f"{value:,.4g}"
-    digits = max(0, 2 - int(np.floor(np.log10(np.sqrt(variance)))))
-    return f"{value:,.{min(digits, 8)}f} ({np.sqrt(variance):,.{min(digits, 8)}f})"
+def _count_cells(shares: Floats, counts: Floats) -> list[str]:
+    pairs = zip(shares, counts, strict=True)
+    return ["–" if np.isnan(share) else f"{count:,.0f} ({share:.1%})" for share, count in pairs]
+
+
+def _mean_cells(means: Floats, variances: Floats) -> list[str]:
+    """Three digits of everyone's standard deviation set the rounding of the whole line."""
+    spreads = np.sqrt(variances)
+    digits = int(np.clip(2 - np.floor(np.log10(spreads[-1])), 0, 8)) if spreads[-1] > 0 else 2
+    cells = [f"{m:,.{digits}f} ({sd:,.{digits}f})" for m, sd in zip(means, spreads, strict=True)]
+    return [cell.replace("nan (nan)", "–").replace("nan", "–") for cell in cells]

@@ -65,7 +65,7 @@ class Records:
         )
 
     def worst_predicted(self, held_out: Rows, count: int = 25) -> pd.DataFrame:
-        """Held-out records by the size of their deviance residual, which suits censored ones too."""
+        """Held-out records by the size of their deviance residual, which allows for censoring."""
         y, curves = held_out.y[held_out.sample], held_out.forecasts
         survival = curves.at_each(np.minimum(y.time, curves.follow_up))
         hazard = -np.log(survival.clip(1e-12, 1 - 1e-6))

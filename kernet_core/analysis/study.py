@@ -24,6 +24,11 @@ if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
 HOLD_OUT_ONE_IN = 4
+_QUOTED_TIMES: dict[str, list[float]] = {
+    "days": [1, 3, 7, 14, 30, 60, 90, 180, 365, 730, 1095, 1825, 3650, 7300],
+    "weeks": [1, 2, 4, 8, 13, 26, 52, 104, 156, 260, 520],
+    "months": [1, 3, 6, 12, 24, 36, 60, 120, 180, 240],
+}
 Model = TypeVar("Model", bound="SurvivalModel")
 
 
@@ -134,11 +139,7 @@ def parse_horizons(text: str) -> list[float]:
 
 def round_horizons(limit: float, unit: str) -> list[float]:
     """Up to three times that people would quote, the last one near the limit."""
-    usual = {
-        "days": [1, 3, 7, 14, 30, 60, 90, 180, *(round(365.2 * y) for y in (1, 2, 3, 5, 10, 20))],
-        "weeks": [1, 2, 4, 8, 13, 26, 52, 104, 156, 260, 520],
-        "months": [1, 3, 6, 12, 24, 36, 60, 120, 180, 240],
-    }.get(unit.lower(), [])
+    usual = _QUOTED_TIMES.get(unit.lower(), [])
     if not usual or not 3 * usual[0] <= limit <= 2 * usual[-1]:
         power = int(np.floor(np.log10(limit)))
         usual = [float(f"{digit}e{p}") for p in range(power - 2, power + 1) for digit in (1, 2, 5)]

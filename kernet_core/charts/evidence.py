@@ -38,7 +38,7 @@ def shares_chart(evidence: Evidence, leading: Lineup, unit: str) -> Chart:
     closing = steps[steps["time"] == steps["time"].max()].assign(time=ends.max(initial=0))
     steps = pd.concat([steps, closing]).drop_duplicates(["time", "place"])
     steps = steps.assign(name=np.array(names)[steps["place"]])
-    axis = alt.Axis(format=",~g", tickCount=7, grid=False)
+    axis = alt.Axis(tickCount=7, grid=False)
     area = (
         source("steps")
         .mark_area(interpolate="step-after", opacity=0.9)
@@ -54,7 +54,7 @@ def shares_chart(evidence: Evidence, leading: Lineup, unit: str) -> Chart:
             ),
             order="place:Q",
             color=colour_by_name(names, [*set_colours(leading), "#B9C1C8", "#5B6670"], 7),
-            tooltip=tooltips(name="Source", time="From time|,.4~g", share="Share|.1%"),
+            tooltip=tooltips(name="Source", time="From time|,.4~r", share="Share|.1%"),
         )
     )
     return Chart.of("Shares over time", [area], 240, steps=steps)

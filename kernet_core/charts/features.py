@@ -6,6 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from kernet_core.analysis.findings import Findings
 from kernet_core.analysis.profiles import EVERYONE, MEAN, Profiles
 from kernet_core.charts.chart import (
     ACCENT,
@@ -17,17 +18,25 @@ from kernet_core.charts.chart import (
     source,
     tooltips,
 )
+from kernet_core.charts.tables import median_text
 
 MAX_BARS = 20
 _LINE_PIXELS, _BAR_PIXELS, _LETTER_PIXELS = 19, 26, 6.6
 
 
-def heatmap_chart(profiles: Profiles, label: str, max_rows: int = 60) -> Chart:
+def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Chart:
+    medians = [f"median {median_text(c.median)}" if c else " " for c in findings.curves] + [" "]
     cells = profiles.heatmap(max_rows)
     names = [*profiles.names, EVERYONE]
     width = max(9, 110 // len(names))
     headings = [
-        "\n".join([*textwrap.wrap(name, width, max_lines=3, placeholder="…"), f"n = {size:,}"])
+        "\n".join(
+            [
+                *textwrap.wrap(name, width, max_lines=3, placeholder="…"),
+                f"n = {size:,}",
+                medians[number],
+            ]
+        )
         + "\u200b" * number  # Names that are cut short to the same text stay separate columns.
         for number, (name, size) in enumerate(zip(names, profiles.sizes, strict=True))
     ]
@@ -42,6 +51,8 @@ def heatmap_chart(profiles: Profiles, label: str, max_rows: int = 60) -> Chart:
     top = alt.Axis(
         orient="top",
         labelAngle=0,
+        labelFlush=False,
+        labelOverlap=False,
         labelExpr="split(datum.label, '\\n')",
         labelPadding=6 + 14 * tallest,
         labelLineHeight=14,
@@ -76,7 +87,7 @@ def heatmap_chart(profiles: Profiles, label: str, max_rows: int = 60) -> Chart:
         .encode(x2=alt.value("width"), **margin),
     ]
     tables = {"cells": cells, "lines": lines, "firsts": lines.drop_duplicates("feature")}
-    title = f"Share of each column's members with each value, {label}"
+    title = f"Share of each column's members with each value, {findings.population.label}"
     return Chart.of(title, layers, _LINE_PIXELS * len(lines), **tables)
 
 

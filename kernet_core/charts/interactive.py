@@ -51,7 +51,13 @@ def map_figure(clusters: pd.DataFrame, groups: Groups, chosen: Sequence[int]) ->
                 ],
             )
         )
-    return _figure(traces, 400, xaxis=_HIDDEN_AXIS, yaxis=_HIDDEN_AXIS, clickmode="event+select")
+    return _figure(
+        traces,
+        520,
+        xaxis=_HIDDEN_AXIS,
+        yaxis=_HIDDEN_AXIS | {"scaleanchor": "x"},
+        clickmode="event+select",
+    )
 
 
 def dendrogram_figure(tree: Tree, groups: Groups) -> go.Figure:

@@ -26,7 +26,7 @@ from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.kaplan_meier import KaplanMeier
 
 _MAX_POINTS = 400
-_TABLE_TOP, _TABLE_ROW = 84, 32
+_TABLE_TOP, _TABLE_ROW = 98, 32
 
 
 def cohort_chart(curve: KaplanMeier, unit: str) -> Chart:
@@ -57,7 +57,7 @@ def _chart(
     found = {name: curve for name, curve in zip(names, curves, strict=True) if curve}
     end = max([curve.follow_up for curve in found.values()], default=0) or 1.0
     ticks = _ticks(end)
-    axis = alt.Axis(values=ticks.tolist(), format=",~g", grid=False, labelFlush=False)
+    axis = alt.Axis(values=ticks.tolist(), grid=False, labelFlush=False)
     x = alt.X(
         "time:Q", title=time_title(unit), scale=alt.Scale(domain=[0, end], nice=False), axis=axis
     )
@@ -65,17 +65,19 @@ def _chart(
     steps = source("steps").encode(x=x, color=colour, detail="sparse:N")
     tips = tooltips(
         name="Set",
-        time="Time|,.4~g",
+        time="Time|,.4~r",
         survival="Event-free|.1%",
         lower="95% lower|.1%",
         upper="95% upper|.1%",
     )
     layers = [
-        steps.mark_area(interpolate="step-after").encode(
-            y=percent_axis("lower", "Still event-free"), y2="upper:Q", opacity=_faded(0.16, 0.05)
+        steps.mark_area(interpolate="step-after", opacity=1).encode(
+            y=percent_axis("lower", "Still event-free"),
+            y2="upper:Q",
+            fillOpacity=_faded(0.15, 0.05),
         ),
         steps.mark_line(interpolate="step-after", strokeWidth=2).encode(
-            y=y, opacity=_faded(1, 0.35), tooltip=tips
+            y=y, strokeOpacity=_faded(1, 0.35), tooltip=tips
         ),
         source("medians")
         .mark_point(filled=True, size=70, opacity=1, shape="diamond")
@@ -101,9 +103,9 @@ def _chart(
     return Chart.of(title, layers, height, **tables)
 
 
-def _faded(usual: float, sparse: float) -> alt.Opacity:
-    scale = alt.Scale(domain=[False, True], range=[usual, sparse])
-    return alt.Opacity("sparse:N", scale=scale, legend=None)
+def _faded(usual: float, sparse: float) -> dict[str, Any]:
+    scale = {"domain": [False, True], "range": [usual, sparse]}
+    return {"field": "sparse", "type": "nominal", "scale": scale, "legend": None}
 
 
 def _steps(curve: KaplanMeier) -> pd.DataFrame:

@@ -86,12 +86,12 @@ def _line_chart(
     colour: alt.Color,
     height: int = 300,
 ) -> Chart:
-    axis = alt.Axis(format=",~g", tickCount=7, grid=False)
+    axis = alt.Axis(tickCount=7, grid=False)
     x = alt.X("time:Q", title=x_title, scale=alt.Scale(nice=False), axis=axis)
     lines = source("lines").encode(x=x, color=colour)
     tips = tooltips(
         name="Curve",
-        time="Time|,.4~g",
+        time="Time|,.4~r",
         estimate=f"Value|{form}",
         lower=f"95% lower|{form}",
         upper=f"95% upper|{form}",

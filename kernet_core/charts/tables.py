@@ -23,7 +23,7 @@ TABLE_STYLE = """
 .kernet-table th { font-weight: 600; vertical-align: bottom; border-bottom: 2px solid #8a949e88; }
 .kernet-table td { vertical-align: top; border-bottom: 1px solid #8a949e44; }
 .kernet-table th, .kernet-table td { padding: 6px 10px; }
-.kernet-table .text { text-align: left; overflow-wrap: break-word; max-width: 22rem; }
+.kernet-table .text { text-align: left; overflow-wrap: break-word; max-width: 26rem; }
 .kernet-table .figure { text-align: right; }
 .kernet-table td.figure { white-space: nowrap; }
 .kernet-table small { display: block; font-size: 0.86em; opacity: 0.7; }
@@ -106,9 +106,9 @@ def outcome_table(
         f"Median ({unit})" if unit else "Median": _intervals(table, "median", median_text),
     }
     for horizon in horizons:
-        heading = f"Event-free at {horizon_text(horizon, unit)}"
+        heading = _under("Event-free at", horizon_text(horizon, unit))
         shown[heading] = _intervals(table, f"survival_{horizon:g}", percent_text)
-    heading = f"Restricted mean to {horizon_text(max(horizons), unit)}"
+    heading = _under("Restricted mean to", horizon_text(max(horizons), unit))
     shown[heading] = _intervals(table, f"restricted_mean_{max(horizons):g}", median_text)
     return pd.DataFrame(shown)
 
@@ -204,6 +204,10 @@ def _intervals(table: pd.DataFrame, name: str, text: Callable[[float], str]) -> 
     return cells
 
 
+def _under(first: str, second: str) -> Markup:
+    return Markup("{}<br>{}").format(first, second)
+
+
 def _over(main: str, small: str) -> Markup:
     return Markup("{}<small>{}</small>").format(main, small)
 
@@ -211,7 +215,8 @@ def _over(main: str, small: str) -> Markup:
 def _fit_text(description: Description) -> str:
     if np.isnan(description.coverage + description.precision):
         return ""
-    return f"fits {description.coverage:.0%} of members; {description.precision:.0%} of those it fits are members"
+    coverage, precision = description.coverage, description.precision
+    return f"fits {coverage:.0%} of members; {precision:.0%} of those it fits are members"
 
 
 def _fixed(value: float, digits: int = 3) -> str:

@@ -93,7 +93,7 @@ def fit(file: str, output: Path, report: Path | None, seed: int, **options: Any)
 
     \b
     Example:
-      kernet fit telco.csv --time tenure --unit months --event Churn --event-value Yes -o churn.kernet
+      kernet fit telco.csv --time tenure --event Churn --event-value Yes -o churn.kernet
     """
     from kernet_core.analysis.groups import superclusters
     from kernet_core.analysis.study import Study, parse_horizons
@@ -104,7 +104,7 @@ def fit(file: str, output: Path, report: Path | None, seed: int, **options: Any)
     with shared.progress_bar() as show:
         Tracker(show, "Reading").report(0)
         design = _design(file, options, seed)
-        training = Tracker(show, "Training").part(0.15, 0.7 if report else 1)
+        training = Tracker(show).part(0.15, 0.7 if report else 1)
         study = Study(design.fit(_model(options, seed), training.forward), design)
         groups = superclusters(
             study.model, options["groups"] or len(options["names"]) or None, options["linkage"]

@@ -2,15 +2,16 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO, Literal, get_args
+from typing import Any, BinaryIO, Literal, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from kernet_core.arrays import Ints
 from kernet_core.data.cells import Cells
 from kernet_core.data.chunks import data_chunks
 from kernet_core.data.column_types import Conventions, Rule, choose_rule
@@ -76,26 +77,28 @@ def load_table(source: str | Path | Upload, options: ReadOptions = _DEFAULTS) ->
         digest = digest_of(
             opened.digest(), replace(options, types={}), sorted(options.types.items())
         )
-    cells: dict[int, Cells] = {}
-    surveys = [Survey() for _ in grid.names]
-    for position in range(len(text)):
-        # Each column's text is let go as soon as it has been boiled down.
-        cells[position] = Cells(text.pop(0), options.blanks)
-        surveys[position].add(cells[position])
+    names, surveys = unique_names(grid.names), [Survey() for _ in grid.names]
+    read: dict[str, _Column] = {}
+    waiting: dict[str, Cells] = {}
+    # Text takes more memory than numbers, so each column's is let go as soon as it can be.
+    for name, survey in zip(names[: len(text)], surveys, strict=False):
+        survey.add(cells := Cells(text.pop(0), options.blanks))
+        if survey.settled:
+            rule = choose_rule(name, survey, Conventions(set(), set()), options.types.get(name))
+            read[name] = _Column.of(cells, rule)
+        else:
+            waiting[name] = cells
+        del cells
         pa.default_memory_pool().release_unused()
 
     rules = _choose_rules(opened.name, grid, surveys, options)
-    columns, strays, stray_rows = {}, {}, {}
-    for name, (position, rule) in rules.items():
-        column = cells.pop(position)
-        columns[name], stray = rule.read(column)
-        if stray.any():
-            strays[name] = _count_strays(column, stray)
-            stray_rows[name] = np.flatnonzero(column.spread(stray))
-    del column
-    pa.default_memory_pool().release_unused()
+    columns = {
+        name: read.get(name) or _Column.of(waiting.pop(name), rule)
+        for name, (_, rule) in rules.items()
+    }
+    frame, strays = _assemble(columns)
+    stray_rows = {name: columns[name].stray_rows for name in strays}
     notes = (*grid.notes, *(rule.note for _, rule in rules.values() if rule.note))
-    frame = pd.DataFrame(columns, copy=False)
     return Table(opened.name, digest, frame, options, strays, notes, grid.sheets, stray_rows)
 
 
@@ -119,13 +122,12 @@ def iter_frames(
         rules = _choose_rules(source.name, grid, surveys, options)
         done = 0
         for chunk in data_chunks(grid, size, keep_gaps=True):
-            columns, strays = {}, {}
-            for name, (position, rule) in rules.items():
-                cells = Cells(chunk.column(position), options.blanks)
-                columns[name], stray = rule.read(cells)
-                if stray.any():
-                    strays[name] = _count_strays(cells, stray)
-            frame = pd.DataFrame(columns, copy=False)
+            frame, strays = _assemble(
+                {
+                    name: _Column.of(Cells(chunk.column(position), options.blanks), rule)
+                    for name, (position, rule) in rules.items()
+                }
+            )
             if strays:
                 frame.attrs["strays"] = strays
             done += len(frame)
@@ -166,8 +168,26 @@ def _choose_rules(
     return rules
 
 
-def _count_strays(cells: Cells, stray: np.ndarray) -> dict[str, int]:
-    words = cells.tally(cells.values, stray)
-    listed = dict(words.most_common(_MAX_STRAY_WORDS))
-    rest = words.total() - sum(listed.values())
-    return listed | ({OTHER: rest} if rest else {})
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """A column's values, and the words among them that became blanks."""
+
+    values: Any
+    strays: dict[str, int]
+    stray_rows: Ints
+
+    @classmethod
+    def of(cls, cells: Cells, rule: Rule) -> "_Column":
+        values, stray = rule.read(cells)
+        if not stray.any():
+            return cls(values, {}, np.arange(0))
+        words = cells.tally(cells.values, stray)
+        listed = dict(words.most_common(_MAX_STRAY_WORDS))
+        if rest := words.total() - sum(listed.values()):
+            listed[OTHER] = rest
+        return cls(values, listed, np.flatnonzero(cells.spread(stray)))
+
+
+def _assemble(columns: dict[str, _Column]) -> tuple[pd.DataFrame, dict[str, dict[str, int]]]:
+    frame = pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False)
+    return frame, {name: column.strays for name, column in columns.items() if column.strays}

@@ -59,6 +59,12 @@ class Survey:
         """Whether values recur as the levels of a category do."""
         return self.spellings is not None and 2 * len(self.spellings) <= self.filled
 
+    @property
+    def settled(self) -> bool:
+        """Whether the column reads the same whatever the rest of the file looks like."""
+        conflict = len(self.decimal_marks) > 1 or len(self.date_orders) > 1
+        return not (conflict or self.doubtful_number or self.doubtful_date)
+
     def _add_spellings(self, cells: Cells) -> None:
         if self.spellings is None or len(cells.values) > 1.5 * MAX_SPELLINGS:
             self.spellings = None

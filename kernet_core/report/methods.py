@@ -44,8 +44,8 @@ def _model(groups: Groups) -> str:
     }[model.method]
     counts = "fine-tuned summaries" if model.tuned_ else "counts of events and people at risk"
     return (
-        f"A survival kernet (Chen, JMLR 2024) was fitted to {model.n_features_in_:,} features, with "
-        f"an embedding learned by {start}{' on a separate part of the rows' * model.sample_split}. "
+        f"A survival kernet (Chen, JMLR 2024) was fitted to {model.n_features_in_:,} features, "
+        f"with an embedding learned by {start}{' on separate rows' * model.sample_split}. "
         f"An ε-net gave {model.n_clusters_:,} clusters, and each forecast is the kernel-weighted "
         f"{counts} of nearby clusters on {len(model.grid_):,} time steps. The clusters were merged "
         f"into {groups.n_groups} groups by {_LINKAGES[groups.linkage]}, and ordered by restricted "

@@ -100,7 +100,7 @@ def _group_parts(
         "hidden": [groups.names[number] for number in hidden],
         "outcomes": outcomes.drop(index=hidden),
         "curves": findings_chart(findings, unit),
-        "heatmap": heatmap_chart(profiles, rows.label, max_rows=40),
+        "heatmap": heatmap_chart(findings, profiles, max_rows=40),
         "table_one": tables.features_table(profiles.table_one()),
     }
 

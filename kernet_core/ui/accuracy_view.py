@@ -14,7 +14,7 @@ from kernet_core.progress import ProgressCallback
 from kernet_core.ui import glossary, second_opinion
 from kernet_core.ui.analysis import Analysis
 from kernet_core.ui.cards import chart_card, grid_card, table_card
-from kernet_core.ui.group_controls import remembered
+from kernet_core.ui.choices import remembered
 from kernet_core.ui.shell import errors_shown
 from kernet_core.ui.text import literal
 from kernet_core.ui.waiting import result_of

@@ -1,4 +1,4 @@
-"""One workspace per browser, found by a cookie: a refresh keeps it, and no other browser sees it."""
+"""One workspace per browser, found by a cookie: a refresh keeps it, and no other sees it."""
 
 import secrets
 import threading
@@ -37,7 +37,7 @@ class _Visit:
 
 
 class Browsers:
-    """The workspaces. One is dropped, and its work cancelled, once no tab has had it for a while."""
+    """The workspaces. One that no tab has had open for a while is dropped, with its work."""
 
     def __init__(self) -> None:
         self._visits: dict[str, _Visit] = {}

@@ -12,6 +12,7 @@ from kernet_core.charts.tables import TABLE_STYLE, html_table
 from kernet_core.storage.exports import table_bytes
 from kernet_core.ui.text import literal
 
+_ICON = ":material/download:"
 _MIMES = {"svg": "image/svg+xml", "png": "image/png", "csv": "text/csv", "html": "text/html"}
 
 # Plotly draws in the browser, so that is where its figures are turned into files.
@@ -43,7 +44,9 @@ def figure_card(title: str, figure: Any, help: str | None = None, **selection: A
     card = st.card(title, help=help, height="content")
     with card.header_extras:
         for suffix in ("svg", "png"):
-            st.button(suffix.upper(), f"plotly-download-{suffix}-{name}", **_SMALL)
+            st.button(
+                suffix.upper(), f"plotly-download-{suffix}-{name}", type="tertiary", icon=_ICON
+            )
     card.plotly_chart(
         figure, key=f"plotly-{name}", config={"displayModeBar": False}, alt=title, **selection
     )
@@ -85,11 +88,7 @@ def download(
     label: str, data: Callable[[], Any] | bytes | str, file_name: str, **style: Any
 ) -> None:
     mime = _MIMES.get(file_name.rpartition(".")[2], "application/octet-stream")
-    st.download_button(label, data, file_name, mime, on_click="ignore", **{"icon": _ICON} | style)
-
-
-_ICON = ":material/download:"
-_SMALL: dict[str, Any] = {"type": "tertiary", "icon": _ICON}
+    st.download_button(label, data, file_name, mime, on_click="ignore", icon=_ICON, **style)
 
 
 def _card_with_csv(title: str, data: pd.DataFrame, help: str | None, key: str) -> Any:
@@ -101,7 +100,7 @@ def _card_with_csv(title: str, data: pd.DataFrame, help: str | None, key: str) -
 
 def _small_download(render: Callable[[], Any], title: str, suffix: str, key: str) -> None:
     name = f"{_file_stem(title)}.{suffix}"
-    download(suffix.upper(), render, name, key=f"download {key} {title} {suffix}", **_SMALL)
+    download(suffix.upper(), render, name, key=f"download {key} {title} {suffix}", type="tertiary")
 
 
 def _file_stem(title: str) -> str:

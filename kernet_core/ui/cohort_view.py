@@ -97,8 +97,7 @@ def _columns(draft: Draft, screened: dict[str, str]) -> None:
     shown = shown.iloc[order.argsort(kind="stable")].reset_index(drop=True)
     card = st.card(
         f"Features: {shown['use'].sum():,} of {len(shown):,} columns",
-        caption="Use only what was known at time zero. A value recorded later can give the outcome "
-        "away and make the model look better than it is. Tick or untick a column to overrule the screening.",
+        caption=glossary.FEATURES,
         height="content",
     )
     config = st.column_config

@@ -14,7 +14,8 @@ from kernet_core.charts.kaplan_meier import findings_chart
 from kernet_core.ui import glossary
 from kernet_core.ui.analysis import Analysis
 from kernet_core.ui.cards import chart_card, figure_card, table_card
-from kernet_core.ui.group_controls import CHOSEN, choose, remembered
+from kernet_core.ui.choices import choose, remembered
+from kernet_core.ui.group_controls import CHOSEN
 from kernet_core.ui.text import literal
 from kernet_core.ui.waiting import result_of
 
@@ -45,14 +46,15 @@ def show_curves(analysis: Analysis, findings: Findings) -> None:
         *["Forecast"] * bool(analysis.records),
         *["Fine-tuned"] * bool(analysis.study.model.tuned_),
     ]
-    chart, overlay = st.container(), "None"
+    chart = st.container()
+    overlay: str | None = None
     if len(overlays) > 1:
         overlay = st.segmented_control(
             "Dashed curves beside the observed ones",
             overlays,
             required=True,
             key=remembered(analysis, "overlay", "None"),
-            help="The members' average forecast, or the clusters' fine-tuned curves. Neither has a band.",
+            help=glossary.DASHED,
         )
     dashed = (
         findings.predicted
@@ -62,7 +64,7 @@ def show_curves(analysis: Analysis, findings: Findings) -> None:
         else None
     )
     with chart:
-        caption = f"Dashed: {overlay.lower()}." if dashed else None
+        caption = f"Dashed: {str(overlay).lower()}." if dashed else None
         chart_card(findings_chart(findings, analysis.study.unit, dashed), glossary.CURVES, caption)
 
 
@@ -71,7 +73,7 @@ def show_heatmap(findings: Findings) -> None:
     more = (profiles.counts[-1] > 0).sum() > _HEATMAP_LINES and st.toggle("Show more features")
     with chart:
         lines = 10 * _HEATMAP_LINES if more else _HEATMAP_LINES
-        chart_card(heatmap_chart(profiles, findings.population.label, lines), glossary.HEATMAP)
+        chart_card(heatmap_chart(findings, profiles, lines), glossary.HEATMAP)
 
 
 def show_table_one(findings: Findings) -> None:
@@ -169,14 +171,16 @@ def show_stability(analysis: Analysis) -> None:
 
 def _comparison_text(comparison: Comparison, first: str, second: str, unit: str) -> str:
     gap = comparison.difference
-    low, high = (tables.time_text(limit) for limit in gap.interval)
+    sign, way = (1, "longer") if gap.estimate >= 0 else (-1, "shorter")
+    low, high = map(tables.time_text, sorted(sign * limit for limit in gap.interval))
     means = (
-        f"Up to {tables.horizon_text(comparison.horizon, unit)}, the mean event-free time of {first} minus "
-        f"that of {second} is {tables.time_text(gap.estimate, unit)} (95% interval {low} to {high})."
+        f"Up to {tables.horizon_text(comparison.horizon, unit)}, the mean event-free time is "
+        f"{tables.time_text(abs(gap.estimate), unit)} {way} in {first} than in {second} "
+        f"(95% interval {low} to {high})."
     )
     if comparison.crossings:
         when = " and ".join(tables.horizon_text(time, unit) for time in comparison.crossings)
-        return f"{means} Their curves cross at about {when}, so which does better depends on the horizon."
+        return f"{means} Their curves cross at about {when}: which does better depends on when."
     if comparison.ever_apart:
         return f"{means} Their curves do not clearly cross."
     return f"{means} Their curves are never clearly apart."

@@ -90,3 +90,14 @@ GAUSSIAN = (
     "over time. It suits a few hundred rows. Its bands are approximate 95% credible bands."
 )
 DRIFT = "Forecasts are less reliable for a population unlike the one that the model learned from."
+DASHED = "The members' average forecast, or the clusters' fine-tuned curves. Neither has a band."
+FEATURES = (
+    "Use only what was known at time zero. A value recorded later can give the outcome away and "
+    "make the model look better than it is. Tick or untick a column to overrule the screening."
+)
+LIKES = "Nearest in the model's view, in which features count as far as they bear on the outcome."
+ALIKE = (
+    "For a number, the table gives the similar records' median and quartiles, and the share of "
+    "them at least as far from their middle as this record is."
+)
+GIVEN = f"The column with each record's time already survived, or its start date. {ELAPSED}"

@@ -1,35 +1,18 @@
 """Choosing what the Clusters page shows: which groups or clusters, and on which rows."""
 
-from typing import Any
-
 import streamlit as st
 
 from kernet_core.analysis.groups import Lineup, largest_clusters
 from kernet_core.analysis.populations import Population
-from kernet_core.analysis.study import parse_horizons
 from kernet_core.charts.chart import MAX_SETS
-from kernet_core.data.features import number_label
 from kernet_core.ui import glossary
 from kernet_core.ui.analysis import Analysis
+from kernet_core.ui.choices import horizons_input, remembered
 from kernet_core.ui.shell import errors_shown
-from kernet_core.ui.text import literal
 
 GROUPS, INSIDE, LARGEST, CHOSEN = "Groups", "Inside a group", "Largest clusters", "Chosen clusters"
 _LINKAGES = {"ward": "Size-aware (Ward)", "complete": "Complete, as in the paper"}
 _USUAL_CLUSTERS = 5
-
-
-def remembered(analysis: Analysis, name: str, default: Any) -> str:
-    """A key for a widget whose value outlives page switches and refreshes."""
-    key = f"{analysis.key} {name}"
-    analysis.choices[name] = st.session_state.setdefault(key, analysis.choices.get(name, default))
-    return key
-
-
-def choose(analysis: Analysis, **values: Any) -> None:
-    """Set remembered widgets, from a callback."""
-    for name, value in values.items():
-        analysis.choices[name] = st.session_state[f"{analysis.key} {name}"] = value
 
 
 def group_controls(analysis: Analysis) -> tuple[Population, Lineup]:
@@ -70,18 +53,6 @@ def group_controls(analysis: Analysis) -> tuple[Population, Lineup]:
     return rows, Lineup.of_clusters(study.model, _clusters(analysis, show))
 
 
-def horizons_input(analysis: Analysis) -> None:
-    """One set of horizons serves every page."""
-    unit = analysis.study.unit
-    key = remembered(analysis, "horizons", ", ".join(map(number_label, analysis.horizons)))
-    label = f"Horizons ({literal(unit)})" if unit else "Horizons"
-    typed = st.text_input(
-        label, key=key, width=200, help="The times to report on, separated by commas."
-    )
-    with errors_shown():
-        analysis.horizons = parse_horizons(typed)[:6]
-
-
 def _rename(analysis: Analysis) -> None:
     groups = analysis.groups
     with st.form(f"{analysis.key} names {groups.linkage} {groups.n_groups}", border=False):
@@ -95,7 +66,7 @@ def _rename(analysis: Analysis) -> None:
                 st.rerun()
 
 
-def _clusters(analysis: Analysis, show: str) -> list[int]:
+def _clusters(analysis: Analysis, show: str | None) -> list[int]:
     groups, model = analysis.groups, analysis.study.model
     among = largest_clusters(model)
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -128,6 +99,7 @@ def _clusters(analysis: Analysis, show: str) -> list[int]:
         )
         share = model.counts_.sizes[among[:count]].sum() / model.counts_.sizes[among].sum()
         st.caption(
-            f"The largest {min(count, len(among))} of {len(among):,} clusters, with {share:.0%} of their training records."
+            f"The largest {min(count, len(among))} of {len(among):,} clusters, with "
+            f"{share:.0%} of their training records."
         )
     return among[:count].tolist()

@@ -1,4 +1,4 @@
-"""Long work in a thread that never calls Streamlit, so that it outlives reruns and page switches."""
+"""Long work in a thread that never calls Streamlit, so it outlives reruns and page switches."""
 
 import logging
 import threading

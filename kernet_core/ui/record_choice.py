@@ -6,14 +6,14 @@ import pandas as pd
 import streamlit as st
 
 from kernet_core.analysis.records import Records
-from kernet_core.charts.tables import percent_text, time_text
+from kernet_core.charts.tables import time_text
 from kernet_core.data.features import BLANK, Feature, NumberFeature, number_label
 from kernet_core.data.levels import level_label
 from kernet_core.data.table import Table
 from kernet_core.ui import glossary
 from kernet_core.ui.analysis import Analysis
 from kernet_core.ui.cards import grid_card
-from kernet_core.ui.group_controls import choose, horizons_input, remembered
+from kernet_core.ui.choices import choose, horizons_input, remembered
 from kernet_core.ui.text import literal
 from kernet_core.ui.workspace import new_key
 
@@ -22,7 +22,7 @@ _MAX_BOXES = 42
 
 
 def choose_record(analysis: Analysis) -> tuple[pd.DataFrame, int | None, float | None]:
-    """The record's features, its place in the cohort if it has one, and the time it has survived."""
+    """The record's features, its place in the cohort if it has one, and its time survived."""
     records, model, unit = analysis.records, analysis.study.model, analysis.study.unit
     with st.container(horizontal=True, vertical_alignment="bottom"):
         finder = st.container(horizontal=True, vertical_alignment="bottom", width="content")
@@ -101,14 +101,14 @@ def _find(analysis: Analysis, records: Records, place: Any) -> int | None:
         return None
     if way == _WORST and held_out:
         worst = analysis.memo("worst", lambda: records.worst_predicted(held_out))
+        unit = analysis.study.unit
         labels = {
-            row: f"Row {line['row']}: {line['outcome']} at {time_text(line['time'], analysis.study.unit)}, "
-            f"forecast {percent_text(line['forecast_survival'])} event-free"
+            row: f"Row {line['row']}: {line['outcome']} at {time_text(line['time'], unit)}"
             for row, line in worst.iterrows()
         }
         key = remembered(analysis, "worst", int(worst.index[0]))
         row: int = place.selectbox(
-            "Held-out record", list(labels), format_func=labels.__getitem__, key=key, width=330
+            "Held-out record", list(labels), format_func=labels.__getitem__, key=key, width=260
         )
         with st.expander(f"The {len(worst)} held-out records that surprised the model most"):
             grid_card(

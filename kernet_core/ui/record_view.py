@@ -1,4 +1,4 @@
-"""The Record page's parts: the summary, the ledger, similar records, what-if and a second opinion."""
+"""The Record page's parts: summary, ledger, similar records, what-if and second opinion."""
 
 import numpy as np
 import pandas as pd
@@ -62,8 +62,10 @@ def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
         )
     group = groups.of_cluster[evidence.cluster]
     rule = analysis.descriptions(analysis.findings(analysis.usual_rows, groups.lineup))[group].rule
-    place = f"In **{literal(groups.names[group])}** (typically: {literal(rule)}), nearest to cluster {evidence.cluster}."
-    st.markdown(f"{place} {literal(_history(analysis, row))}")
+    st.markdown(
+        f"In **{literal(groups.names[group])}** (typically: {literal(rule)}), nearest to cluster "
+        f"{evidence.cluster}. {literal(_history(analysis, row))}"
+    )
     _show_support(evidence)
 
 
@@ -78,9 +80,7 @@ def show_evidence(analysis: Analysis, evidence: Evidence) -> None:
         shown = tables.ledger_table(evidence.clusters, analysis.groups, limit=8)
         table_card("Ledger", shown, evidence.ledger, glossary.LEDGER, text_columns=2)
     if analysis.study.model.tuned_:
-        st.caption(
-            "This model is fine-tuned: 'At risk' and the download hold its trained summaries, not head counts."
-        )
+        st.caption("This model is fine-tuned: 'At risk' and the download are not head counts.")
     if leading := _leading(evidence):
         chart_card(shares_chart(evidence, leading, unit), glossary.SHARES)
 
@@ -103,16 +103,17 @@ def show_likes(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
         st.info("A saved model holds no rows. Train on the file to see its most similar records.")
         return
     likes = analysis.records.likes(training, evidence, without=row)
-    help = (
-        "Nearest in the model's view, in which features count as far as they bear on the outcome."
-    )
     config = {
         "similarity": st.column_config.NumberColumn(
             format="%.3f", help="The kernel weight: 1 is identical."
         )
     }
     grid_card(
-        "Most similar training records", likes.records, help, height=280, column_config=config
+        "Most similar training records",
+        likes.records,
+        glossary.LIKES,
+        height=280,
+        column_config=config,
     )
     differences = likes.differences
     shown = pd.DataFrame(
@@ -123,9 +124,12 @@ def show_likes(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
             "Share of them like it": differences["alike"].map("{:.0%}".format),
         }
     )
-    help = "For a number: their median and quartiles, and the share at least as far from their middle as this record."
     table_card(
-        "Where this record differs from them", shown.head(20), differences, help, text_columns=3
+        "Where this record differs from them",
+        shown.head(20),
+        differences,
+        glossary.ALIKE,
+        text_columns=3,
     )
 
 
@@ -140,7 +144,8 @@ def show_what_if(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
     horizons, unit = analysis.horizons, analysis.study.unit
     before, after = (1 - each.curve.at(horizons)[0] for each in (evidence, edited))
     changes = [
-        f"{tables.percent_text(old)} → **{tables.percent_text(new)}** at {literal(tables.horizon_text(horizon, unit))}"
+        f"{tables.percent_text(old)} → **{tables.percent_text(new)}** at "
+        + literal(tables.horizon_text(horizon, unit))
         for horizon, old, new in zip(horizons, before, after, strict=True)
     ]
     st.markdown(f"Risk: {'; '.join(changes)}.")
@@ -167,9 +172,7 @@ def show_second_opinion(analysis: Analysis, evidence: Evidence) -> None:
     if apart := disagreement(evidence, credible, times):
         start, end = (tables.horizon_text(time, analysis.study.unit) for time in apart)
         st.warning(
-            literal(
-                f"The two models disagree between {start} and {end}. Treat this forecast with caution."
-            )
+            literal(f"The two models disagree between {start} and {end}. Trust neither there.")
         )
     else:
         st.success("The two models agree, within their uncertainty.")
@@ -199,7 +202,13 @@ def _leading(evidence: Evidence) -> Lineup | None:
 
 def _metric(label: str, value: str, note: str, help: str | None = None) -> None:
     st.metric(
-        literal(label), literal(value), literal(note), "off", help, border=True, delta_arrow="off"
+        literal(label),
+        literal(value),
+        literal(note),
+        "off",
+        help=help,
+        border=True,
+        delta_arrow="off",
     )
 
 

@@ -24,8 +24,8 @@ from kernet_core.ui import glossary
 from kernet_core.ui.accuracy_view import show_accuracy
 from kernet_core.ui.analysis import Analysis
 from kernet_core.ui.cards import chart_card, download, grid_card, table_card
+from kernet_core.ui.choices import horizons_input, remembered
 from kernet_core.ui.findings_view import show_curves, show_outcomes, show_replication
-from kernet_core.ui.group_controls import horizons_input, remembered
 from kernet_core.ui.outcome_form import date_choice, outcome_form
 from kernet_core.ui.record_choice import hand_over
 from kernet_core.ui.shell import errors_shown, go_to
@@ -51,9 +51,9 @@ def choose_table(analysis: Analysis) -> Table | None:
     if file:
         with errors_shown(), st.spinner(f"Reading {literal(file.name)}", show_time=True):
             options = reading_like_training(analysis.groups)
-            table = load_table(Upload(file.name, file.getvalue()), options)
-            analysis.study.model.encoding_.read(table.frame.head(0))  # Names any missing column.
-            analysis.to_score, analysis.choices["uploader"] = table, new_key()
+            new = load_table(Upload(file.name, file.getvalue()), options)
+            analysis.study.model.encoding_.read(new.frame.head(0))  # Names any missing column.
+            analysis.to_score, analysis.choices["uploader"] = new, new_key()
             st.rerun()
     table = analysis.to_score or (design.cohort.table if design else None)
     if table:
@@ -141,8 +141,7 @@ def _scorer(analysis: Analysis, table: Table) -> Scorer:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         horizons_input(analysis)
         key = remembered(analysis, f"given {table.digest}", usual)
-        help = f"The column with each record's time already survived, or its start date. {glossary.ELAPSED}"
-        given = st.selectbox("Forecast from", columns, key=key, help=help, width=260)
+        given = st.selectbox("Forecast from", columns, key=key, help=glossary.GIVEN, width=260)
         as_of = None
         if given != _FROM_ZERO and holds_dates(table.frame[given]):
             as_of = date_choice(
@@ -166,7 +165,7 @@ def _ranked(analysis: Analysis, table: Table, scorer: Scorer, ranked: pd.DataFra
     picked = grid_card(
         f"Still event-free, ranked by risk within {when}",
         ranked,
-        "Ranked by the first horizon. Those who already had the event are only in the full download.",
+        "Ranked by the first horizon. Those who had the event are only in the full download.",
         column_config=config,
         on_select="rerun",
         selection_mode="single-row",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 def show(pages: dict[str, Any], assets: Path) -> None:
     st.session_state["pages"] = pages
     page = st.navigation(list(pages.values()), position="top")
+    st.session_state["page"] = page.title
     st.set_page_config(f"{page.title} · Kernet", str(assets / "icon.svg"), layout="wide")
     st.logo(str(assets / "logo.svg"), size="large")
     st.html(assets / "style.css")
@@ -93,9 +94,7 @@ def open_analysis(title: str, needs_rows: bool = False) -> "Analysis":
             "score",
         )
     if design and draft and not (draft.design and draft.design.same_data(design)):
-        st.warning(
-            "The choices on the Data page have changed. These results are from before: train again to update them."
-        )
+        st.warning("These results are from before your last change on the Data page. Train again.")
     for caveat in analysis.study.model.card_.caveats:
         st.warning(literal(caveat), icon=":material/warning:")
     return analysis

@@ -55,7 +55,7 @@ def reading_choices(options: ReadOptions, sheets: tuple[str, ...], key: str) -> 
             "; ".join(options.blanks),
             key=f"{key} blanks",
             placeholder="-99; unknown",
-            help="Cells with exactly this text are read as blank. Separate several with semicolons.",
+            help="Cells with this text are read as blank. Separate several with semicolons.",
         )
         decimal = st.selectbox(
             "Decimal mark",

@@ -25,8 +25,12 @@ def start_training(workspace: Workspace, design: Design) -> None:
     with st.expander("Method and settings"):
         published, settings = _settings()
     busy = workspace.training is not None and not workspace.training.finished()
-    label, kind = ("Train again", "secondary") if workspace.analysis else ("Train", "primary")
-    if not button.button(label, type=kind, icon=":material/play_arrow:", disabled=busy):
+    if not button.button(
+        "Train again" if workspace.analysis else "Train",
+        type="secondary" if workspace.analysis else "primary",
+        icon=":material/play_arrow:",
+        disabled=busy,
+    ):
         return
     design = replace(design, seed=settings["random_state"])
 

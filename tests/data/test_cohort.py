@@ -151,7 +151,7 @@ def test_an_unreadable_end_date_does_not_mean_active():
     cohort = build_cohort(table(start=["2024-01-01"] * 10, end=ends), DATED)
     assert len(cohort.outcome) == 9 and "2024-02-31" in cohort.left_out["reason"][0]
     columns = {"start": ["2024-01-01"] * 10, "end": ["2024-01-15", "ongoing"] * 5}
-    with pytest.raises(OutcomeError, match="'ongoing'.*blank markers"):
+    with pytest.raises(OutcomeError, match=r"'ongoing'.*blank markers"):
         build_cohort(table(**columns), DATED)
     named = table(options=ReadOptions(blanks=("ongoing",)), **columns)
     assert build_cohort(named, DATED).outcome.n_events == 5
@@ -160,7 +160,7 @@ def test_an_unreadable_end_date_does_not_mean_active():
 def test_day_order_is_asked_for_only_when_used():
     columns = {"start": ["01/01/2024"], "end": ["01/02/2024"], "time": [1], "status": [1]}
     assert outcome(build_cohort(table(**columns), TIMED)) == [(1, True)]
-    with pytest.raises(OutcomeError, match="'end'.*day first"):
+    with pytest.raises(OutcomeError, match=r"'end'.*day first"):
         build_cohort(table(**columns), DATED)
     settled = table(options=ReadOptions(day_first=True), **columns)
     assert outcome(build_cohort(settled, DATED)) == [(31, True)]

@@ -127,7 +127,7 @@ def test_excel_sheets_dates_and_numbers_typed_as_text():
         "dose": [1.234, 2.345],
         "typed": [1.5, 2.5],
     }
-    with pytest.raises(FileError, match="no sheet 'other'.*big, small"):
+    with pytest.raises(FileError, match=r"no sheet 'other'.*big, small"):
         load(content, sheet="other")
 
 

@@ -12,9 +12,9 @@ from kernet_core.models.kernet.net import epsilon_net
 
 TAU = 3.0
 _MAX_AXES = 5
-_SHARPNESS = 3.5
-_POWER = 0.6
-_SPREAD_LIMIT = 1.4
+_SHARPNESS = 0.78
+# The lesser axes are measured less well, so the kernel is wider along them.
+_LESSER_AXES = 0.65
 _EDGE_ROWS = 5
 _EPSILON = 0.6
 _MIN_EPSILON = 0.25
@@ -43,7 +43,7 @@ class Layout:
 
 
 def lay_out(
-    traits: Floats, n_events: int, trust: float, rng: np.random.Generator
+    traits: Floats, n_rows: int, trust: float, rng: np.random.Generator
 ) -> tuple[Layout, float]:
     """The principal axes of traits shaped (rows, traits), scaled for the kernel, and ε.
 
@@ -53,11 +53,12 @@ def lay_out(
     centre = traits.mean(axis=0)
     centred = traits - centre
     variances, axes = np.linalg.eigh(centred.T @ centred / len(traits))
-    deviation = np.sqrt(max(variances[-1], 1e-12))
-    # The first axis's standard deviation. Stronger effects bear a narrower kernel, as far as the
-    # events can fill it: the limit grows at the usual rate for kernel regression.
-    spread = min(_SHARPNESS * deviation**_POWER, _SPREAD_LIMIT * (n_events / 100) ** 0.2)
-    axes = axes[:, ::-1][:, :_MAX_AXES] * trust * spread / deviation
+    variance = max(variances[-1], 1e-12)
+    # The first axis's standard deviation. Smoothing costs more bias the stronger the effects, and
+    # saves less variance the more rows there are: kernel regression balances them at this power.
+    spread = _SHARPNESS * (n_rows * variance) ** 0.2
+    axes = axes[:, ::-1][:, :_MAX_AXES] * trust * spread / np.sqrt(variance)
+    axes[:, 1:] *= _LESSER_AXES
     edge = min(_EDGE_ROWS / len(traits), 0.05)
     layout = Layout(axes, centre @ axes, *np.quantile(centred @ axes, [edge, 1 - edge], axis=0))
     # A faint signal needs small clusters, or they would all merge and lose its order.

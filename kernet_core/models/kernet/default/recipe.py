@@ -26,6 +26,7 @@ _MAX_CELLS = 2**24
 # Only the networks gain from more rows than this.
 _ENOUGH_ROWS = 20_000
 _REASON_WEIGHT = 0.5
+_BIN = 0.0
 
 
 def learn_geometry(
@@ -61,7 +62,7 @@ def learn_geometry(
     emphasis = _emphasis(additive, ramps, phases)
     steps = np.flatnonzero(emphasis)
     traits = np.column_stack([roots.numpy(), terms[:, steps] * emphasis[steps]])
-    layout, epsilon = lay_out(traits, rows.y.n_events, trust(blend[unseen], phases), rng)
+    layout, epsilon = lay_out(traits, len(rows), trust(blend[unseen], phases), rng)
     axes, step_axes = np.split(layout.axes, [roots.shape[1]])
     reasons = np.zeros((len(emphasis), axes.shape[1]))
     reasons[steps] = emphasis[steps, None] * step_axes
@@ -97,4 +98,4 @@ def _emphasis(additive: Additive, ramps: Ramps, phases: Phases) -> Floats:
     """
     # To first order, the distance between the root chances on the two sides of the step.
     distance = np.sqrt(np.square(additive.weight) @ phases.events.mean(axis=0)) / 2
-    return np.where(ramps.kind == Kind.STEP, _REASON_WEIGHT * distance, 0)
+    return np.where(ramps.kind == Kind.STEP, _REASON_WEIGHT * distance, _BIN * distance * 2 * (np.bincount(ramps.source)[ramps.source] == 1))

@@ -1,0 +1,137 @@
+"""The real dashboard in a real Chromium, for the benchmark, the screenshots and the tests."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
+
+PATIENCE_MS = 180_000
+
+# True once the script has stopped, nothing is stale or in progress, and every chart is drawn.
+_SETTLED = """() => {
+  const app = document.querySelector('[data-testid=stApp]');
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  return app?.dataset.testScriptState === 'notRunning' && all('h1').length > 0
+    && !all('[data-stale=true], [data-testid=stSkeleton], [class*=st-key-progress]').length
+    && all('[data-testid=stVegaLiteChart]').every((chart) => chart.querySelector('svg path'))
+    && all('[data-testid=stPlotlyChart]').every((chart) => chart.querySelector('.main-svg'));
+}"""
+
+
+@contextmanager
+def server(*arguments: str, command: Sequence[str] = (), **environment: str) -> Iterator[str]:
+    """Run `kernet app` on a free port, and give its address."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    words = [*(command or (sys.executable, "-m", "kernet_core.cli")), "app", *arguments]
+    process = subprocess.Popen(
+        [*words, "--port", str(port), "--no-browser"], env=os.environ | environment, stdout=2
+    )
+    try:
+        while not _listening(port):
+            if process.poll() is not None:
+                raise RuntimeError("The dashboard stopped before it listened.")
+            time.sleep(0.02)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    """The Chromium on PATH, or else the one that `playwright install chromium` fetched."""
+    path = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@dataclass
+class Visitor:
+    """One browser with its own cookies. `requests` lists every address that it fetched."""
+
+    page: Page
+    requests: list[str] = field(default_factory=list)
+
+    @classmethod
+    def arrive(
+        cls,
+        browser: Browser,
+        address: str,
+        width: int = 1280,
+        height: int = 900,
+        theme: Literal["light", "dark"] = "light",
+    ) -> "Visitor":
+        context = browser.new_context(
+            viewport={"width": width, "height": height}, color_scheme=theme
+        )
+        context.set_default_timeout(PATIENCE_MS)
+        visitor = cls(context.new_page())
+        visitor.page.on("request", lambda request: visitor.requests.append(request.url))
+        visitor.page.goto(address)
+        visitor.settle()
+        return visitor
+
+    @property
+    def text(self) -> str:
+        return self.page.locator("[data-testid=stMain]").inner_text().replace("\u2060", "")
+
+    def settle(self, quiet_ms: int = 350) -> None:
+        """Wait until the page has been finished for a moment: one run can start another."""
+        self.page.wait_for_timeout(quiet_ms)
+        while True:
+            self.page.wait_for_function(_SETTLED, polling=20)
+            self.page.wait_for_timeout(quiet_ms)
+            if self.page.evaluate(_SETTLED):
+                return
+
+    def control(self, name: str) -> Locator:
+        """The button, tab, link or option with this text."""
+        controls = self.page.locator("button, a, [role=tab], [role=option], label").filter(
+            visible=True
+        )
+        return controls.filter(has=self.page.get_by_text(name, exact=True)).first
+
+    def click(self, *names: str) -> None:
+        for name in names:
+            self.control(name).click()
+            self.settle()
+
+    def fill(self, label: str, value: str) -> None:
+        box = self.page.locator("input").and_(self.page.get_by_label(label, exact=True))
+        box.fill(value)
+        box.press("Enter")
+        self.settle()
+
+    def upload(self, path: Path, place: int = 0) -> None:
+        self.page.locator("input[type=file]").nth(place).set_input_files(path)
+        self.page.wait_for_timeout(500)
+        self.settle()
+
+    def train(self) -> None:
+        self.click("Confirm and continue")
+        self.page.locator("[data-testid=stMain] button", has_text="Train").first.click()
+        self.page.get_by_text("The model is ready").wait_for()
+        self.settle()
+
+    def download(self, button: Locator) -> bytes:
+        with self.page.expect_download() as started:
+            button.click()
+        return started.value.path().read_bytes()
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

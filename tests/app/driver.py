@@ -1,0 +1,77 @@
+"""Drives the pages without a browser, through Streamlit's AppTest."""
+
+from pathlib import Path
+
+from streamlit.testing.v1 import AppTest
+
+from kernet_core.ui import browsers
+
+ROOT = Path(__file__).parents[2]
+PAGES = ["data", "train", "clusters", "record", "accuracy", "score", "report"]
+TABS = {
+    "clusters": ["Outcomes", "Heatmap", "Table 1", "Compare", "Map", "Dendrogram", "Stability"],
+    "record": ["Forecast", "Its clusters", "Similar records", "What if", "Second opinion"],
+    "accuracy": ["Scores", "Feature importance", "Effects over time"],
+    "score": ["Scored list", "Differences from training", "Validation"],
+}
+
+
+class Dashboard:
+    def __init__(self):
+        self.app = AppTest.from_file(Path(__file__).with_name("entry.py"), default_timeout=120)
+        self.run()
+
+    @property
+    def workspace(self):
+        return browsers._browsers.visit(self.app.session_state["browser"], "test", now=0)
+
+    @property
+    def text(self):
+        kinds = ("markdown", "caption", "info", "success", "warning", "error", "subheader", "code")
+        parts = [element.value for kind in kinds for element in self.app.get(kind)]
+        parts += [f"{metric.label} {metric.value}" for metric in self.app.metric]
+        parts += [element.proto.body for element in self.app.get("html")]
+        return "\n".join(parts).replace("\\", "").replace("\u2060", "")
+
+    @property
+    def errors(self):
+        return [error.value.replace("\\", "") for error in self.app.error]
+
+    def run(self):
+        """Run the page, and again after each background job, as its progress bar would."""
+        while True:
+            self.app.run()
+            assert not self.app.exception, [(e.value, e.stack_trace) for e in self.app.exception]
+            if not self.app.get("progress"):
+                return self
+            analysis = self.workspace.analysis
+            jobs = [job for _, job in analysis.jobs.values()] if analysis else []
+            assert all(job.finished(120) for job in filter(None, [self.workspace.training, *jobs]))
+
+    def open(self, page, tab=None):
+        self.app.switch_page(str(ROOT / "pages" / f"{page}.py"))
+        if tab:
+            self.app.session_state[f"tab {TABS[page][0]}"] = tab
+        return self.run()
+
+    def widget(self, kind, label):
+        return next(w for w in self.app.get(kind) if w.label.replace("\\", "").startswith(label))
+
+    def set(self, kind, label, value):
+        self.widget(kind, label).set_value(value)
+        return self.run()
+
+    def click(self, label):
+        self.widget("button", label).click()
+        return self.run()
+
+    def upload(self, name, content, label="Upload"):
+        return self.set("file_uploader", label, (name, content, "application/octet-stream"))
+
+    def train(self):
+        return self.click("Confirm").open("train").click("Train")
+
+    def visit_everything(self):
+        """Every page and tab, giving the errors that each showed."""
+        views = [(page, tab) for page in PAGES for tab in TABS.get(page, [None])]
+        return {view: self.errors for view in views if self.open(*view).errors}
