@@ -87,7 +87,7 @@ class SurvivalModel(BaseEstimator, ABC):
         tracker = Tracker(progress, "Training")
         draft._fit(rows, np.random.default_rng(self.random_state), tracker)
         tracker.part(1, 1, "Done").report(1)
-        self.__dict__ = draft.__dict__
+        vars(self).update(vars(draft))
         return self
 
     def predict_survival(self, X: Any) -> SurvivalCurves:
