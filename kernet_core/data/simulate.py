@@ -55,24 +55,35 @@ def subscribers(n: int, seed: int = 0) -> Simulation:
     return Simulation(features, outcome, rates, shapes, days)
 
 
-def planted_groups(n: int, seed: int = 0) -> Simulation:
+def planted_groups(n: int, seed: int = 0, *, shared_curve: bool = False) -> Simulation:
     """Four groups set by thresholds on `age` and `marker`, among ten useless features.
 
     Group 0 has the worst outlook and group 3 the best. Groups 1 and 2 share a median of 12
-    months, where their curves cross.
+    months, where their curves cross. With `shared_curve`, they share the whole curve instead.
     """
     rng = np.random.default_rng(seed)
     age, marker = rng.uniform(40, 80, n).round(1), rng.normal(5, 1, n).round(2)
     useless = {f"noise_{i}": rng.normal(size=n).round(2) for i in range(1, 11)}
     features = pd.DataFrame({"age": age, "marker": marker} | useless)
     groups = 2 * (age <= 60) + (marker <= 5)
-    median, power = np.array([3.0, 12, 12, 45]), np.array([1.0, 0.6, 3, 1.2])
+    median = np.array([3.0, 12, 12, 45])
+    power = np.array([1.0, 1, 1, 1.2] if shared_curve else [1.0, 0.6, 3, 1.2])
     lifetime = median[groups] * (rng.exponential(size=n) / np.log(2)) ** (1 / power[groups])
     watched = np.minimum(rng.uniform(6, 90, n), 60)
     outcome = Outcome(np.minimum(lifetime, watched), lifetime <= watched)
     months = 60 * np.linspace(0, 1, 301) ** 2
     shapes = np.log(2) * (months / median[:, None]) ** power[:, None]
     return Simulation(features, outcome, np.eye(4)[groups], shapes, months, groups)
+
+
+def no_signal(n: int, seed: int = 0) -> Simulation:
+    """Twenty features that have nothing to do with the outcome."""
+    rng = np.random.default_rng(seed)
+    features = pd.DataFrame({f"noise_{i}": rng.normal(size=n) for i in range(1, 21)})
+    lifetime, watched = rng.exponential(12, n), rng.uniform(0, 48, n)
+    outcome = Outcome(np.minimum(lifetime, watched), lifetime <= watched)
+    months = np.linspace(0, 48, 193)
+    return Simulation(features, outcome, np.ones((n, 1)), months[None, :] / 12, months)
 
 
 def _subscriber_features(n: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -26,7 +26,6 @@ _MAX_CELLS = 2**24
 # Only the networks gain from more rows than this.
 _ENOUGH_ROWS = 20_000
 _REASON_WEIGHT = 0.5
-_BIN = 0.0
 
 
 def learn_geometry(
@@ -98,4 +97,4 @@ def _emphasis(additive: Additive, ramps: Ramps, phases: Phases) -> Floats:
     """
     # To first order, the distance between the root chances on the two sides of the step.
     distance = np.sqrt(np.square(additive.weight) @ phases.events.mean(axis=0)) / 2
-    return np.where(ramps.kind == Kind.STEP, _REASON_WEIGHT * distance, _BIN * distance * 2 * (np.bincount(ramps.source)[ramps.source] == 1))
+    return np.where(ramps.kind == Kind.STEP, _REASON_WEIGHT * distance, 0)
