@@ -99,9 +99,8 @@ class Visitor:
 
     def control(self, name: str) -> Locator:
         """The button, tab, link or option with this text."""
-        controls = self.page.locator("button, a, [role=tab], [role=option], label").filter(
-            visible=True
-        )
+        kinds = "button, a, [role=tab], [role=option], label:has(input)"
+        controls = self.page.locator(kinds).filter(visible=True)
         return controls.filter(has=self.page.get_by_text(name, exact=True)).first
 
     def click(self, *names: str) -> None:

@@ -7,5 +7,5 @@ analysis = open_analysis("Report")
 # This brings in scikit-learn, which a page opened too early should not wait for.
 from kernet_core.ui import report_view as view  # noqa: E402
 
-view.show_model_file(analysis)
+view.show_files(analysis)
 view.show_report(analysis)

@@ -4,6 +4,11 @@ import pytest
 from hypothesis import settings
 
 import kernet_core as kc
+from kernet_core.analysis.study import Design, Study
+from kernet_core.data.cohort import build_cohort
+from kernet_core.data.definition import OutcomeDefinition
+from kernet_core.data.reading import load_table
+from kernet_core.data.screening import choose_features, screen
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -37,3 +42,25 @@ def clinic():
 def kernet(clinic):
     """The default kernet fitted on `clinic`. Shared: copy it before changing it."""
     return kc.SurvivalKernet(random_state=0).fit(*clinic)
+
+
+@pytest.fixture(scope="session")
+def clinic_file(clinic, tmp_path_factory):
+    """`clinic` as its owner would save it, with an ID and a status in words."""
+    X, y = clinic
+    table = X.assign(days=y.time.astype(int), status=np.where(y.event, "dead", "alive"))
+    table.insert(0, "patient_id", [f"P{number:03}" for number in range(1, len(X) + 1)])
+    path = tmp_path_factory.mktemp("files") / "clinic.csv"
+    table.to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def study(clinic_file):
+    """`clinic_file` analysed as the dashboard would."""
+    outcome = OutcomeDefinition(("days",), "status", ("dead",), id="patient_id", unit="days")
+    cohort = build_cohort(load_table(clinic_file), outcome)
+    design = Design(cohort, choose_features(cohort, screen(cohort), [], []), seed=0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KERNET_CACHE", str(clinic_file.with_name("cache")))
+        return Study(design.fit(kc.SurvivalKernet(random_state=0)), design)

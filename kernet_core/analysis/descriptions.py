@@ -68,7 +68,7 @@ class Describer:
         for profile in lineup.pool(shown.profiles):
             hits, size = self._meeting(profile), profile[self.encoding.bin_slices[0]].sum()
             best = int(np.argmax(hits / np.maximum(everyone + size, 1)))
-            descriptions.append(_description(self.texts[best], hits[best], size, everyone[best]))
+            descriptions.append(_description(self._rule([best]), hits[best], size, everyone[best]))
         return descriptions
 
     def _search(self, lineup: Lineup, number: int) -> list[int]:
@@ -82,10 +82,23 @@ class Describer:
             best = int(f1.argmax())
             if f1[best] < score + _MIN_GAIN:
                 break
-            terms, score = [*terms, best], f1[best]
+            terms, score = [*(t for t in terms if not self._implies(best, t)), best], f1[best]
             kept = self.accepts[best][bins[self.features[best]]]
             bins, inside = bins[:, kept], inside[kept]
         return terms
+
+    def _implies(self, term: int, other: int) -> bool:
+        same = self.features[term] == self.features[other]
+        return bool(same and self.accepts[other][self.accepts[term]].all())
+
+    def _rule(self, terms: list[int]) -> str:
+        """A feature is named once: "age over 40 and up to 60"."""
+        parts: dict[str, list[str]] = {}
+        for term in terms:
+            name = self.encoding.features[self.features[term]].name
+            parts.setdefault(name, []).append(self.texts[term])
+        rule = ", ".join(f"{name} {' and '.join(sorted(texts))}" for name, texts in parts.items())
+        return rule or "no short rule fits"
 
     def _measure(self, rules: list[list[int]], lineup: Lineup, shown: Rows) -> list[Description]:
         used = {int(self.features[term]) for terms in rules for term in terms}
@@ -96,9 +109,8 @@ class Describer:
             meets, inside = np.ones(len(sets), dtype=bool), sets == number
             for term in terms:
                 meets &= self.accepts[term].take(bins[self.features[term]])
-            rule = ", ".join(self.texts[term] for term in terms) or "no short rule fits"
             descriptions.append(
-                _description(rule, (meets & inside).sum(), inside.sum(), meets.sum())
+                _description(self._rule(terms), (meets & inside).sum(), inside.sum(), meets.sum())
             )
         return descriptions
 
@@ -124,18 +136,19 @@ def _finer(feature: Feature, values: Floats) -> Feature:
 
 
 def _conditions(feature: Feature) -> Iterator[tuple[str, Bools]]:
-    labels, name = feature.bin_labels, feature.name
+    """Each condition's words, to follow the feature's name, and the bins that meet it."""
+    labels = feature.bin_labels
     code, blank = np.arange(len(labels)), len(labels) - 1
     if isinstance(feature, NumberFeature):
         if feature.listed:
-            yield from ((f"{name} = {labels[i]}", code == i) for i in range(blank))
+            yield from ((f"= {labels[i]}", code == i) for i in range(blank))
         for i, edge in enumerate(feature.edges):
-            yield f"{name} up to {number_label(edge)}", code <= i
-            yield f"{name} over {number_label(edge)}", (code > i) & (code < blank)
+            yield f"{'=' if edge == feature.low else 'up to'} {number_label(edge)}", code <= i
+            yield f"over {number_label(edge)}", (code > i) & (code < blank)
     else:
-        yield from ((f"{name} = {level}", code == i) for i, level in enumerate(feature.levels))
+        yield from ((f"= {level}", code == i) for i, level in enumerate(feature.levels))
         for i, level in enumerate(feature.levels):
             others = [labels[j] for j in np.flatnonzero(feature.shares[:blank]) if j != i]
             text = f"= {' or '.join(others)}" if len(others) <= 2 else f"other than {level}"
-            yield f"{name} {text}", (code != i) & (code < blank)
-    yield f"{name} blank", code == blank
+            yield text, (code != i) & (code < blank)
+    yield "blank", code == blank

@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from kernet_core.analysis.support import step_after, support_flags, unfamiliar_values
+from kernet_core.analysis.support import FEW_RECORDS, step_after, support_flags, unfamiliar_values
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.encoding import as_frame
 from kernet_core.errors import FeatureError, SettingError
 from kernet_core.models.kernet.counts import PSEUDO_RECORDS
 from kernet_core.survival.curves import SurvivalCurves
-from kernet_core.survival.kaplan_meier import log_log_band
+from kernet_core.survival.kaplan_meier import Z_95
 
 if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
@@ -100,6 +100,14 @@ class Evidence:
         return float(weights[:-1] @ at_risk[:-1, self._step])
 
     @property
+    def supported_for(self) -> float:
+        """How long, from the forecast's start, enough similar records remain at risk."""
+        _, weights, _, at_risk = self._terms
+        enough = weights[:-1] @ at_risk[:-1] >= FEW_RECORDS
+        ends = np.r_[self.model.grid_.ends[:-1], self.model.grid_.follow_up]
+        return max(float(ends[enough].max(initial=0)) - (self.elapsed or 0), 0.0)
+
+    @property
     def unfamiliar_features(self) -> list[str]:
         return [
             name for name, rows in unfamiliar_values(self.model, self.record).items() if rows[0]
@@ -121,11 +129,8 @@ class Evidence:
         survival = self.curve.at(times)[0]
         shifts = _PLACEMENT_ERROR * np.eye(self.point.shape[1])
         moved = self._from_now(self.model.forecast(self.point + np.vstack([shifts, -shifts])))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            change = np.log(np.log(moved.at(times)) / np.log(survival)) * np.log(survival)
-        placement = np.square(np.nan_to_num(change, posinf=0, neginf=0)).sum(axis=0) / 2
-        lower, upper = log_log_band(survival, self._counting_variance(times) + placement)
-        return np.fmin(lower, survival), np.fmax(upper, survival)
+        placement = np.nansum(np.square(moved.at(times) - survival), axis=0) / 2
+        return _wilson_limits(survival, survival**2 * self._counting_variance(times) + placement)
 
     def _counting_variance(self, times: Floats) -> Floats:
         """The variance of log survival: Greenwood's sum, for weighted counts."""
@@ -168,6 +173,17 @@ class Evidence:
 
     def _from_now(self, curves: SurvivalCurves) -> SurvivalCurves:
         return curves if self.elapsed is None else curves.given(self.elapsed)
+
+
+def _wilson_limits(survival: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """Wilson's interval for a share with this variance.
+
+    Unlike a log-log band, it stays tight while the similar records have had hardly any events.
+    """
+    spread = survival * (1 - survival)
+    slack = Z_95**2 * np.divide(variance, spread, out=np.zeros(spread.shape), where=spread > 0)
+    centre, margin = survival + slack / 2, np.sqrt(slack * spread + slack**2 / 4)
+    return (centre - margin) / (1 + slack), (centre + margin) / (1 + slack)
 
 
 def explain(model: "SurvivalKernet", X: Any, elapsed: float | None = None) -> Evidence:

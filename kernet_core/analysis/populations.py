@@ -102,7 +102,7 @@ class StoredCounts:
     """The training rows as a model file keeps them: counts per cluster and time step."""
 
     model: "SurvivalKernet"
-    label: str = "training rows, from the model's counts"
+    label: str = "training rows (approximate, from the model's counts)"
     unseen: bool = False
 
     @property

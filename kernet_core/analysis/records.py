@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.evidence import Evidence
+from kernet_core.analysis.groups import Groups
 from kernet_core.analysis.populations import Rows
 from kernet_core.analysis.study import Design
 from kernet_core.arrays import Ints
@@ -63,6 +64,18 @@ class Records:
         return pd.DataFrame(
             table | {"time": y.time, "outcome": np.where(y.event, "event", "censored")}, index=rows
         )
+
+    def memberships(self, groups: Groups, *sides: Rows) -> pd.DataFrame:
+        """Every record's outcome, side of the split, cluster and group: enough to check a curve."""
+        tables = [
+            self.outcomes(rows).assign(
+                split="held-out" if side.unseen else "training",
+                cluster=side.clusters,
+                group=np.array(groups.names, dtype=object)[groups.of_cluster[side.clusters]],
+            )
+            for rows, side in zip(self.design.split, sides, strict=False)
+        ]
+        return pd.concat(tables).sort_index()
 
     def worst_predicted(self, held_out: Rows, count: int = 25) -> pd.DataFrame:
         """Held-out records by the size of their deviance residual, which allows for censoring."""

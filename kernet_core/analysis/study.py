@@ -106,6 +106,11 @@ class Study:
             return None
         return Rows("held-out rows", self.model, *self.design.take(self.design.split[1]), True)
 
+    @property
+    def rows(self) -> list[Rows]:
+        """The training rows, then the held-out ones, as far as there are any."""
+        return [side for side in (self.training, self.held_out) if isinstance(side, Rows)]
+
     @cached_property
     def describer(self) -> Describer:
         return Describer.of(self.training)

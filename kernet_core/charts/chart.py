@@ -97,6 +97,19 @@ def colour_by_name(names: Sequence[str], colours: Sequence[str], columns: int = 
     )
 
 
+def split_where_sparse(points: pd.DataFrame, time: float) -> pd.DataFrame:
+    """Mark a curve's points after this time as `sparse`. The two parts share a point, and join."""
+    solid = int((points["time"] <= time).sum())
+    parts = [points[:solid].assign(sparse=False), points[max(solid - 1, 0) :].assign(sparse=True)]
+    return pd.concat(parts[: 1 + (solid < len(points))])
+
+
+def faded(usual: float, sparse: float) -> dict[str, Any]:
+    """An opacity for each part of a curve from `split_where_sparse`."""
+    scale = {"domain": [False, True], "range": [usual, sparse]}
+    return {"field": "sparse", "type": "nominal", "scale": scale, "legend": None}
+
+
 def time_title(unit: str, since: str = "") -> str:
     return " ".join(filter(None, ["Time", since, f"({unit})" if unit else ""]))
 

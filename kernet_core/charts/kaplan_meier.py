@@ -15,9 +15,11 @@ from kernet_core.charts.chart import (
     INK,
     Chart,
     colour_by_name,
+    faded,
     percent_axis,
     set_colours,
     source,
+    split_where_sparse,
     time_title,
     tooltips,
 )
@@ -74,10 +76,10 @@ def _chart(
         steps.mark_area(interpolate="step-after", opacity=1).encode(
             y=percent_axis("lower", "Still event-free"),
             y2="upper:Q",
-            fillOpacity=_faded(0.15, 0.05),
+            fillOpacity=faded(0.15, 0.05),
         ),
         steps.mark_line(interpolate="step-after", strokeWidth=2).encode(
-            y=y, strokeOpacity=_faded(1, 0.35), tooltip=tips
+            y=y, strokeOpacity=faded(1, 0.35), tooltip=tips
         ),
         source("medians")
         .mark_point(filled=True, size=70, opacity=1, shape="diamond")
@@ -103,11 +105,6 @@ def _chart(
     return Chart.of(title, layers, height, **tables)
 
 
-def _faded(usual: float, sparse: float) -> dict[str, Any]:
-    scale = {"domain": [False, True], "range": [usual, sparse]}
-    return {"field": "sparse", "type": "nominal", "scale": scale, "legend": None}
-
-
 def _steps(curve: KaplanMeier) -> pd.DataFrame:
     """The curve's corners, at most about one per two pixels, split where few remain at risk."""
     corners = np.flatnonzero(curve.events)
@@ -116,12 +113,10 @@ def _steps(curve: KaplanMeier) -> pd.DataFrame:
         corners = corners[np.r_[slots[1:] > slots[:-1], True]]
     fade = curve.time[curve.at_risk >= MIN_AT_RISK].max(initial=0)
     times = np.unique(np.r_[0, curve.time[corners], fade, curve.follow_up])
-    solid, sparse = times[times <= fade], times[times >= fade]
-    times = np.r_[solid, sparse]
     survival = curve.at(times)
     lower, upper = (np.where(np.isnan(limit), survival, limit) for limit in curve.band_at(times))
     columns = {"time": times, "survival": survival, "lower": lower, "upper": upper}
-    table = pd.DataFrame(columns | {"sparse": np.arange(len(times)) >= len(solid)})
+    table = split_where_sparse(pd.DataFrame(columns), fade)
     # Starting from 1 draws the drop of any events at time 0.
     return table if survival[0] == 1 else pd.concat([table[:1].assign(survival=1.0), table])
 

@@ -15,8 +15,10 @@ from kernet_core.charts.chart import (
     THIRD,
     Chart,
     colour_by_name,
+    faded,
     percent_axis,
     source,
+    split_where_sparse,
     time_title,
     tooltips,
 )
@@ -26,23 +28,19 @@ MODEL_COLOURS = {"Kernet": ACCENT, "No features": GREY, "Cox": "#E69F00", "XGBoo
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """One curve to draw, on times shared with the others."""
+    """One curve to draw, on times shared with the others. It fades after `solid_until`."""
 
     name: str
     colour: str
     survival: Floats
     band: tuple[Floats, Floats] | None = None
+    solid_until: float = np.inf
 
 
 def forecast_chart(
     times: Floats, forecasts: Sequence[Forecast], unit: str, from_now: bool
 ) -> Chart:
-    table = pd.concat(
-        pd.DataFrame({"name": f.name, "time": times, "estimate": f.survival}).assign(
-            lower=f.band[0] if f.band else np.nan, upper=f.band[1] if f.band else np.nan
-        )
-        for f in forecasts
-    )
+    table = pd.concat(_points(times, forecast) for forecast in forecasts)
     colour = colour_by_name([f.name for f in forecasts], [f.colour for f in forecasts])
     x_title = time_title(unit, "from now" if from_now else "")
     y = percent_axis("estimate", "Chance of being event-free")
@@ -66,15 +64,24 @@ def effect_chart(effects: pd.DataFrame, unit: str) -> Chart:
     flat = pd.DataFrame(
         {"name": "No effect", "time": effects["time"].iloc[[0, -1]], "estimate": 1.0}
     )
-    table = pd.concat([ratios.assign(name=name, time=effects["time"]), flat])
+    table = pd.concat([ratios.assign(name="Estimate", time=effects["time"]), flat])
     y = alt.Y("estimate:Q", title="Hazard ratio", scale=alt.Scale(type="log", nice=False))
-    colour = colour_by_name([name, "No effect"], [THIRD, GREY])
+    colour = colour_by_name(["Estimate", "No effect"], [THIRD, GREY])
     return _line_chart(name, table, time_title(unit), y, ".2f", colour, height=190)
 
 
 def model_colour(table: pd.DataFrame) -> alt.Color:
     names = table["name"].unique().tolist()
     return colour_by_name(names, [MODEL_COLOURS.get(name, THIRD) for name in names], 5)
+
+
+def _points(times: Floats, forecast: Forecast) -> pd.DataFrame:
+    lower, upper = forecast.band or (np.nan, np.nan)
+    columns = {"time": times, "estimate": forecast.survival, "lower": lower, "upper": upper}
+    table = pd.DataFrame(columns).assign(name=forecast.name)
+    # Survival cannot rise, so an upper limit holds for every later time too.
+    table["upper"] = table["upper"].cummin()
+    return split_where_sparse(table, forecast.solid_until)
 
 
 def _line_chart(
@@ -88,7 +95,7 @@ def _line_chart(
 ) -> Chart:
     axis = alt.Axis(tickCount=7, grid=False)
     x = alt.X("time:Q", title=x_title, scale=alt.Scale(nice=False), axis=axis)
-    lines = source("lines").encode(x=x, color=colour)
+    lines = source("lines").encode(x=x, color=colour, detail="sparse:N")
     tips = tooltips(
         name="Curve",
         time="Time|,.4~r",
@@ -99,7 +106,10 @@ def _line_chart(
     band_floor = y.copy()
     band_floor.shorthand = "lower:Q"
     layers = [
-        lines.mark_area(opacity=0.16).encode(y=band_floor, y2="upper:Q"),
-        lines.mark_line(strokeWidth=2).encode(y=y, tooltip=tips),
+        lines.mark_area(opacity=1).encode(
+            y=band_floor, y2="upper:Q", fillOpacity=faded(0.16, 0.06)
+        ),
+        lines.mark_line(strokeWidth=2).encode(y=y, strokeOpacity=faded(1, 0.35), tooltip=tips),
     ]
+    table = table.assign(sparse=table.get("sparse", False))
     return Chart.of(title, layers, height, lines=table.reset_index(drop=True))

@@ -77,10 +77,12 @@ def html_table(table: pd.DataFrame, text_columns: int = 1) -> Markup:
         return Markup("<tr>{}</tr>").format(Markup().join(parts))
 
     body = Markup().join(row("td", cells) for cells in table.itertuples(index=False, name=None))
+    # Spread across a wide screen, a few columns would be hard to follow along a row.
     frame = Markup(
-        '<div class="kernet-table"><table><thead>{}</thead><tbody>{}</tbody></table></div>'
+        '<div class="kernet-table" style="max-width: {}rem">'
+        "<table><thead>{}</thead><tbody>{}</tbody></table></div>"
     )
-    return frame.format(row("th", table.columns), body)
+    return frame.format(12 * (table.shape[1] + text_columns), row("th", table.columns), body)
 
 
 def outcome_table(
@@ -129,7 +131,7 @@ def features_table(table_one: pd.DataFrame) -> pd.DataFrame:
         "level": "",
         "standardised difference": "Largest standardised difference",
     }
-    return shown.rename(columns=names)
+    return shown.rename(columns=lambda name: names.get(name, _sized(name)))
 
 
 def ledger_table(clusters: pd.DataFrame, groups: Groups, limit: int = 10) -> pd.DataFrame:
@@ -166,7 +168,7 @@ def scores_table(accuracy: "Accuracy") -> pd.DataFrame:
 
 def differences_table(accuracy: "Accuracy") -> pd.DataFrame:
     table = accuracy.differences.rename(columns={"difference": "estimate", **_LIMITS})
-    cells = _intervals(table, "estimate", lambda value: f"{value:+.3f}")
+    cells = _intervals(table, "estimate", lambda value: f"{value:+z.3f}")
     return _by_model(table, cells, f"{accuracy.scores['model'].iloc[0]} minus")
 
 
@@ -206,6 +208,12 @@ def _intervals(table: pd.DataFrame, name: str, text: Callable[[float], str]) -> 
 
 def _under(first: str, second: str) -> Markup:
     return Markup("{}<br>{}").format(first, second)
+
+
+def _sized(heading: str) -> str:
+    """A heading such as "Group A (n = 50)", with its size on a line of its own."""
+    name, mark, size = heading.rpartition(" (n = ")
+    return _under(name, f"(n\u00a0=\u00a0{size}") if mark else heading
 
 
 def _over(main: str, small: str) -> Markup:

@@ -31,18 +31,20 @@ def fit_command(design: Design, groups: Groups, horizons: Iterable[float]) -> st
         "output": MODEL_NAME,
         "report": "report.html",
     }
-    return _command(["fit", _file_name(cohort)], options)
+    return _command(["fit", _file_name(cohort.table.name)], options)
 
 
 def predict_command(scorer: Scorer, file_name: str) -> str:
     at = ",".join(map(number_label, scorer.horizons))
     options = {"at": at, "given": scorer.given, "as-of": scorer.as_of, "id": scorer.id_column}
-    return _command(["predict", MODEL_NAME, file_name], options | {"output": "scores.csv"})
+    return _command(
+        ["predict", MODEL_NAME, _file_name(file_name)], options | {"output": "scores.csv"}
+    )
 
 
 def validate_command(cohort: Cohort) -> str:
     options = _cohort_options(cohort) | {"report": "validation.html"}
-    return _command(["validate", MODEL_NAME, _file_name(cohort)], options)
+    return _command(["validate", MODEL_NAME, _file_name(cohort.table.name)], options)
 
 
 def changed_settings(groups: Groups) -> dict[str, Any]:
@@ -52,9 +54,9 @@ def changed_settings(groups: Groups) -> dict[str, Any]:
     return {name: value for name, value in changed.items() if name != "random_state"}
 
 
-def _file_name(cohort: Cohort) -> str:
+def _file_name(table_name: str) -> str:
     examples = {example.title: f"example:{name}" for name, example in EXAMPLES.items()}
-    return examples.get(cohort.table.name, cohort.table.name)
+    return examples.get(table_name, table_name)
 
 
 def _cohort_options(cohort: Cohort) -> dict[str, Any]:

@@ -58,11 +58,11 @@ class KaplanMeier:
 
     @property
     def n(self) -> int:
-        return int(self.at_risk[0])
+        return round(self.at_risk[0])
 
     @property
     def n_events(self) -> int:
-        return int(self.events.sum())
+        return round(self.events.sum())
 
     @property
     def follow_up(self) -> float:

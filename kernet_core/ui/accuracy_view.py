@@ -3,7 +3,7 @@
 import streamlit as st
 
 from kernet_core.analysis.accuracy import Accuracy
-from kernet_core.analysis.importance import permutation_importance
+from kernet_core.analysis.importance import MAX_ROWS, permutation_importance
 from kernet_core.analysis.review import middle_horizon, needs_cross_validation, study_accuracy
 from kernet_core.charts import tables
 from kernet_core.charts.calibration import calibration_chart, d_calibration_chart
@@ -111,7 +111,7 @@ def show_importance(analysis: Analysis) -> None:
         chart_card(
             importance_chart(importance),
             glossary.IMPORTANCE,
-            "On held-out rows, with 95% intervals.",
+            f"On up to {MAX_ROWS:,} held-out rows, with 95% intervals.",
         )
         grid_card("Importance of every column", importance)
 

@@ -10,7 +10,7 @@ from kernet_core.analysis.descriptions import Description
 from kernet_core.analysis.findings import Findings
 from kernet_core.analysis.groups import Groups, Lineup, cut_tree, grow_tree, superclusters
 from kernet_core.analysis.linkage import Tree
-from kernet_core.analysis.populations import Population, Rows
+from kernet_core.analysis.populations import Population
 from kernet_core.analysis.records import Records
 from kernet_core.analysis.study import Study
 from kernet_core.progress import ProgressCallback
@@ -36,9 +36,8 @@ class Analysis:
 
     def prepare(self) -> "Analysis":
         """Make the passes over all rows now, so that no click has to."""
-        for rows in (self.study.held_out, self.study.training):
-            if isinstance(rows, Rows):
-                rows.prepare()
+        for rows in self.study.rows:
+            rows.prepare()
         self.descriptions(self.findings(self.usual_rows, self.groups.lineup))
         return self
 

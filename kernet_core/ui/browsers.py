@@ -1,5 +1,6 @@
 """One workspace per browser, found by a cookie: a refresh keeps it, and no other sees it."""
 
+import gc
 import secrets
 import threading
 import time
@@ -52,11 +53,15 @@ class Browsers:
 
     def sweep(self, is_open: Callable[[str], bool], now: float) -> None:
         with self._lock:
+            before = len(self._visits)
             for browser, visit in list(self._visits.items()):
                 if any(map(is_open, visit.tabs)):
                     visit.last_seen = now
                 elif now - visit.last_seen > IDLE_SECONDS:
                     self._visits.pop(browser).workspace.close()
+            dropped = len(self._visits) < before
+        if dropped:
+            gc.collect()  # An idle server would otherwise never free their reference cycles.
 
 
 def current_workspace() -> Workspace:

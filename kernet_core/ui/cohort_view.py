@@ -100,7 +100,7 @@ def _columns(draft: Draft, screened: dict[str, str]) -> None:
         caption=glossary.FEATURES,
         height="content",
     )
-    config = st.column_config
+    config, longest = st.column_config, max(map(len, shown["column"]), default=0)
     edited = card.data_editor(
         shown,
         key=f"{draft.key} columns {hash((table.digest, *shown['use'], *shown['column']))}",
@@ -116,11 +116,11 @@ def _columns(draft: Draft, screened: dict[str, str]) -> None:
         ],
         column_config={
             "use": config.CheckboxColumn("Use", width=50),
-            "column": "Column",
+            "column": config.TextColumn("Column", width=min(60 + 8 * longest, 320)),
             "type": config.SelectboxColumn(
                 "Type", options=get_args(ColumnType), required=True, width=90
             ),
-            "why": config.TextColumn("Why screening leaves it out", width=520),
+            "why": config.TextColumn("Why screening leaves it out", width=460),
             "blanks": config.NumberColumn("Blanks", format="localized", width=70),
             "distinct": config.NumberColumn("Values", format="localized", width=70),
             "example": config.TextColumn("Example", width=130),

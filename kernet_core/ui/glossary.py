@@ -52,7 +52,8 @@ SIMILAR = (
 )
 BAND = (
     "The shaded area is an approximate 95% uncertainty band. It covers chance in the counts and "
-    "in where the model places this record. It is not a range for when the event will happen."
+    "in where the model places this record. It is not a range for when the event will happen. "
+    "The curve fades where fewer than 10 similar records remain at risk."
 )
 LEDGER = (
     "The kernel weight is how near a cluster is. Its share is weight × people at risk, over the "

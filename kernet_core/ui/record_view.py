@@ -26,6 +26,7 @@ from kernet_core.ui.second_opinion import gaussian_process
 from kernet_core.ui.text import literal
 
 _LEADING = 5
+_THIN = "few similar records by then"
 
 
 def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
@@ -38,22 +39,21 @@ def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
     risks, usual = (
         1 - curve.at(horizons)[0] for curve in (evidence.curve, evidence.population_curve)
     )
+    supported = evidence.supported_for
     with st.container(horizontal=True):
         for horizon, risk, average in zip(horizons, risks, usual, strict=True):
             when = tables.horizon_text(horizon, unit)
             label = f"Risk in the next {when}" if evidence.elapsed and unit else f"Risk by {when}"
-            note = "past follow-up" if np.isnan(risk) else f"{tables.percent_text(average)} overall"
+            note = _THIN if horizon > supported else f"{tables.percent_text(average)} overall"
+            note = "past follow-up" if np.isnan(risk) else note
             _metric(label, tables.percent_text(risk), note)
         median, overall = (
             tables.median_text(c.median[0], unit)
             for c in (evidence.curve, evidence.population_curve)
         )
-        _metric(
-            "Median from now" if evidence.elapsed else "Median",
-            median,
-            f"{overall} overall",
-            glossary.MEDIAN,
-        )
+        thin = supported < evidence.curve.median[0] < np.inf
+        note = _THIN if thin else f"{overall} overall"
+        _metric("Median from now" if evidence.elapsed else "Median", median, note, glossary.MEDIAN)
         _metric(
             "Similar records",
             f"{evidence.similar_records:,.0f}",
@@ -63,8 +63,8 @@ def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
     group = groups.of_cluster[evidence.cluster]
     rule = analysis.descriptions(analysis.findings(analysis.usual_rows, groups.lineup))[group].rule
     st.markdown(
-        f"In **{literal(groups.names[group])}** (typically: {literal(rule)}), nearest to cluster "
-        f"{evidence.cluster}. {literal(_history(analysis, row))}"
+        f"In **{literal(groups.names[group])}** (its typical member: {literal(rule)}), nearest to "
+        f"cluster {evidence.cluster}. {literal(_history(analysis, row))}"
     )
     _show_support(evidence)
 
@@ -148,11 +148,14 @@ def show_what_if(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
         + literal(tables.horizon_text(horizon, unit))
         for horizon, old, new in zip(horizons, before, after, strict=True)
     ]
-    st.markdown(f"Risk: {'; '.join(changes)}.")
+    unchanged = np.array_equal(evidence.point, edited.point)
+    st.markdown(
+        "No edit has moved the forecast yet." if unchanged else f"Risk: {'; '.join(changes)}."
+    )
     left, right = st.columns(2)
     with left:
         times = _times(evidence)
-        other = Forecast("What if", SECOND, edited.curve.at(times)[0], edited.band(times))
+        other = _forecast("What if", SECOND, edited, times)
         _forecasts(analysis, evidence, times, other, glossary.BAND)
     with right:
         chart_card(moved_chart(evidence, edited), glossary.LEDGER)
@@ -183,9 +186,14 @@ def show_second_opinion(analysis: Analysis, evidence: Evidence) -> None:
 def _forecasts(
     analysis: Analysis, evidence: Evidence, times: Floats, other: Forecast, help: str
 ) -> None:
-    own = Forecast("This record", ACCENT, evidence.curve.at(times)[0], evidence.band(times))
+    own = _forecast("This record", ACCENT, evidence, times)
     chart = forecast_chart(times, [own, other], analysis.study.unit, bool(evidence.elapsed))
     chart_card(chart, help, "Shaded: approximate 95% uncertainty band.")
+
+
+def _forecast(name: str, colour: str, evidence: Evidence, times: Floats) -> Forecast:
+    survival = evidence.curve.at(times)[0]
+    return Forecast(name, colour, survival, evidence.band(times), evidence.supported_for)
 
 
 def _times(evidence: Evidence) -> Floats:

@@ -4,6 +4,7 @@ import streamlit as st
 
 from kernet_core.report.command import MODEL_NAME
 from kernet_core.report.report import study_report
+from kernet_core.storage.exports import table_bytes
 from kernet_core.storage.model_file import to_bytes
 from kernet_core.ui.accuracy_view import current_accuracy
 from kernet_core.ui.analysis import Analysis
@@ -12,19 +13,28 @@ from kernet_core.ui.shell import link_to
 from kernet_core.ui.waiting import result_of
 
 
-def show_model_file(analysis: Analysis) -> None:
-    model = analysis.groups.model
-    with (
-        st.card("Model file", height="content"),
-        st.container(horizontal=True, vertical_alignment="center"),
-    ):
+def show_files(analysis: Analysis) -> None:
+    study, groups, records = analysis.study, analysis.groups, analysis.records
+    left, right = st.columns(2)
+    with left.card("Model file"):
         st.markdown(
             "Open it later on the Data page, or score new files with `kernet predict`. It holds "
             "your groups and their names, and counts but no rows. The counts of a very small "
-            "cluster can still describe a person, so share it as you would the data.",
-            width="stretch",
+            "cluster can still describe a person, so share it as you would the data."
         )
-        download("Download the model", lambda: to_bytes(model), MODEL_NAME)
+        download("Download the model", lambda: to_bytes(groups.model), MODEL_NAME)
+    if records:
+        with right.card("Records and their groups"):
+            st.markdown(
+                "One line per record: its row, ID, time, outcome, side of the split, cluster and "
+                "group. With it you can redraw or check every curve in other software. Unlike "
+                "the report, it is about individuals."
+            )
+            download(
+                "Download the records",
+                lambda: table_bytes(records.memberships(groups, *study.rows)),
+                "records.csv",
+            )
 
 
 def show_report(analysis: Analysis) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -74,7 +75,11 @@ def show_scores(analysis: Analysis, table: Table) -> None:
     scored = result_of(analysis, "scores", inputs, score)
     if scored is None:
         return
-    st.caption(literal(" ".join(scored.run.summary())))
+    count, *remarks = scored.run.summary()
+    with st.expander(
+        literal(f"{count} {len(remarks)} remarks" if remarks else count), type="compact"
+    ):
+        st.markdown("\n".join(f"- {literal(line)}" for line in remarks) or "Nothing to remark on.")
     with st.container(horizontal=True):
         for label, suffix in (
             ("All scores, in file order (CSV)", ".csv"),
@@ -154,14 +159,17 @@ def _scorer(analysis: Analysis, table: Table) -> Scorer:
     return Scorer(analysis.groups, analysis.horizons, None if given == _FROM_ZERO else given, as_of)
 
 
+def _score_column(name: str, values: pd.Series) -> Any:
+    label = name.replace("risk_", "risk by ").replace("mean_", "mean to ").replace("_", " ")
+    if values.dtype.kind != "f":
+        return label.capitalize()
+    form = "percent" if name.startswith(("risk_", "share_")) else "%.1f"
+    return st.column_config.NumberColumn(label.capitalize(), format=form, step=0.001)
+
+
 def _ranked(analysis: Analysis, table: Table, scorer: Scorer, ranked: pd.DataFrame) -> None:
     when = tables.horizon_text(scorer.horizons[0], analysis.study.unit)
-    config = {
-        name: st.column_config.NumberColumn(
-            format="percent" if name.startswith(("risk_", "share_")) else "%.1f"
-        )
-        for name in ranked.select_dtypes(float)
-    }
+    config = {name: _score_column(name, ranked[name]) for name in ranked.columns[1:]}
     picked = grid_card(
         f"Still event-free, ranked by risk within {when}",
         ranked,

@@ -49,11 +49,12 @@ def show_effects(analysis: Analysis) -> None:
         "Each input's hazard ratio over time in the Gaussian process, with its approximate 95% "
         "credible band. **Where no flat line fits inside the band, proportional hazards fail.**"
     )
-    strength = effects["effect"].abs().groupby(effects["input"], sort=False).max()
+    clarity = effects["effect"].abs() / (effects["upper"] - effects["lower"])
+    strength = clarity.groupby(effects["input"], sort=False).max()
     inputs = strength.sort_values(ascending=False).index.tolist()
     chosen = st.multiselect(
-        "Inputs, strongest first", inputs, inputs[:_USUAL_CHARTS], key=f"{analysis.key} effects"
+        "Inputs, clearest first", inputs, inputs[:_USUAL_CHARTS], key=f"{analysis.key} effects"
     )
-    with st.grid(min_column_width=360):
+    with st.grid(min_column_width=480):
         for name in chosen:
             chart_card(effect_chart(effects[effects["input"] == name], analysis.study.unit))

@@ -27,8 +27,9 @@ class Memo:
         self._results: OrderedDict[Hashable, Any] = OrderedDict()
 
     def __call__(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        found: Value = self._results.pop(key) if key in self._results else compute()
-        self._results[key] = found
+        # One step to look and take, since a browser's tabs run in threads of their own.
+        kept = self._results.pop(key, None)
+        self._results[key] = found = compute() if kept is None else kept
         if len(self._results) > self._size:
             self._results.popitem(last=False)
         return found

@@ -1,0 +1,94 @@
+from xml.etree import ElementTree
+
+import altair as alt
+import numpy as np
+import pytest
+
+import kernet_core as kc
+from kernet_core.analysis.findings import Findings
+from kernet_core.analysis.groups import Lineup
+from kernet_core.charts import tables
+from kernet_core.charts.evidence import moved_chart, shares_chart
+from kernet_core.charts.features import contrast_chart, heatmap_chart
+from kernet_core.charts.kaplan_meier import cohort_chart, findings_chart
+from kernet_core.charts.lines import Forecast, forecast_chart
+
+NAMES = ["<img src=x>", "a.b[0] $5-$10", "=1+1"]
+
+
+@pytest.fixture(scope="module")
+def findings(study):
+    return Findings(study.held_out, kc.superclusters(study.model, 3).rename(NAMES).lineup)
+
+
+def words(chart):
+    return [node.text for node in ElementTree.fromstring(chart.svg()).iter() if node.text]
+
+
+def test_risk_tables_add_up_at_every_tick(findings):
+    chart = findings_chart(findings, "days")
+    for curve, (_, cells) in zip(
+        findings.curves, chart.tables["risk"].groupby("pixel"), strict=True
+    ):
+        gone = cells["left"].str.split(" / ", expand=True).astype(int).sum(axis=1)
+        assert (cells["at_risk"].astype(int) + gone == curve.n).all()
+
+
+def test_curves_come_from_raw_times_end_with_follow_up_and_fade(findings):
+    steps = findings_chart(findings, "days").tables["steps"]
+    for name, curve in zip(NAMES, findings.curves, strict=True):
+        own = steps[steps["name"] == name]
+        np.testing.assert_array_equal(own["survival"], curve.at(own["time"]))
+        assert own["time"].max() == curve.follow_up
+        assert own.loc[own["sparse"], "time"].min() == curve.time[curve.at_risk >= 10].max()
+
+
+def test_downloads_hold_the_risk_table_the_unit_and_names_as_typed(findings):
+    chart = findings_chart(findings, "<b>days</b>")
+    text = words(chart)
+    assert all(text.count(name) == 2 for name in NAMES)  # The legend and the risk table.
+    assert "Time (<b>days</b>)" in text
+    assert str(findings.curves[0].n) in text
+    assert chart.png().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(("time", "event"), [([0], [1]), ([5], [0]), ([0, 0, 3], [1, 0, 1])])
+def test_edge_curves_can_be_drawn(time, event):
+    assert "Everyone" in words(cohort_chart(kc.kaplan_meier(kc.Outcome(time, event)), ""))
+
+
+def test_charts_are_valid_vega_lite(study, findings):
+    first, second = (kc.explain(study.model, study.held_out.frame.iloc[[row]]) for row in (0, 1))
+    times = np.linspace(0, 500, 20)
+    forecast = Forecast("A", "red", first.curve.at(times)[0], first.band(times), solid_until=300)
+    for chart in (
+        findings_chart(findings, "days", findings.predicted),
+        heatmap_chart(findings, findings.profiles, 60),
+        contrast_chart(findings.compare(0, 2, 90).features, NAMES[:2], ["red", "blue"]),
+        shares_chart(first, Lineup.of_clusters(study.model, [first.cluster]), "days"),
+        moved_chart(first, second),
+        forecast_chart(times, [forecast], "days", from_now=False),
+    ):
+        alt.LayerChart.validate(chart.spec)
+        assert chart.title in words(chart)
+
+
+def test_tables_show_names_as_text(findings):
+    html = str(tables.html_table(tables.features_table(findings.profiles.table_one()), 2))
+    assert "&lt;img src=x&gt;" in html
+    assert "<img" not in html
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (tables.median_text(np.inf, "days"), "not reached"),
+        (tables.median_text(156.333, "months"), "156.3 months"),
+        (tables.time_text(1, "years"), "1 year"),
+        (tables.percent_text(0.0001), "<0.1%"),
+        (tables.percent_text(0.9999), ">99.9%"),
+        (tables.percent_text(np.nan), "–"),
+    ],
+)
+def test_figures_are_worded_without_false_certainty(text, expected):
+    assert text == expected
