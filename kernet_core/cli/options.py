@@ -90,6 +90,7 @@ def reading_from(options: dict[str, Any], base: ReadOptions | None = None) -> Re
         decimal=options["decimal"] or base.decimal,
         day_first=base.day_first if order is None else order == "day",
         sheet=options["sheet"],
+        precedent=base.precedent,
     )
 
 
@@ -98,7 +99,13 @@ def open_table(file: str, options: ReadOptions) -> "Table":
     from kernet_core.data.reading import load_table
 
     examples = {f"example:{name}": example for name, example in EXAMPLES.items()}
-    return examples[file].load() if file in examples else load_table(Path(file), options)
+    if file in examples:
+        return examples[file].load()
+    table = load_table(Path(file), options)
+    # A model's types were set for another file, whose columns this one need not all have.
+    if options.precedent is None:
+        table.check_types()
+    return table
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[str | Path]) -> None:

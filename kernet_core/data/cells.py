@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from functools import cached_property
+from string import ascii_letters
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,9 @@ BLANK_MARKERS = frozenset(
     {
         "", "NA", "na", "N/A", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "#NA", "<NA>", "NaN", "nan",
         "NAN", "NaT", "NULL", "null", "Null", "(null)", "#NULL!", "\\N", ".", "..", "?", "--",
-        "---", "'--", "–", "—", "(blank)", "[Not Available]", "[Not Applicable]",
+        "---", "'--", "–", "—", "(blank)", "[Not Available]", "[Not Applicable]", "[Unknown]",
+        "[Not Evaluated]", "#NV", "#N/D", "#N/B", "#Н/Д",
+        *(f".{letter}" for letter in f"{ascii_letters}_"),  # SAS's and Stata's special blanks
     }
 )  # fmt: skip
 MAX_SPELLINGS = 10_000

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from kernet_core.arrays import Bools, Ints
+from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.definition import OutcomeDefinition
 from kernet_core.data.encoding import quoted_list
-from kernet_core.data.follow_up import MANY, FollowUp, from_dates, from_durations
+from kernet_core.data.follow_up import MANY, FollowUp, from_dates, from_durations, many
 from kernet_core.data.layout import counted
 from kernet_core.data.levels import level_key
 from kernet_core.data.names import find_column, named_like_id
@@ -69,6 +69,8 @@ def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = 
     else:
         follow_up = from_dates(table, definition, event, known)
 
+    if statuses is not None and event is not None:
+        _check_censored_not_blank(statuses, follow_up.time, event, known)
     faults |= follow_up.faults
     usable = ~np.any(list(faults.values()), axis=0)
     people = np.arange(len(frame))
@@ -159,6 +161,18 @@ def _status_faults(statuses: Statuses, definition: OutcomeDefinition) -> dict[st
         f"'{statuses.name}' is '{value}', which is excluded": statuses.among((value,))
         for value in definition.excluded_values
     }
+
+
+def _check_censored_not_blank(statuses: Statuses, time: Floats, event: Bools, known: Bools) -> None:
+    """A status that only the dead have would leave a cohort in which everyone dies."""
+    timed = ~np.isnan(time)
+    blank = timed & (statuses.codes < 0)
+    if known.any() and event[known].all() and many(blank, timed):
+        raise OutcomeError(
+            f"The status column '{statuses.name}' is blank in {counted(blank.sum(), 'row')} and "
+            "an event in all the others, so leaving the blanks out would distort every curve. If "
+            "a blank means censored, write a value such as 0 in those cells."
+        )
 
 
 def _person_codes(ids: pd.Series) -> Ints:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from kernet_core.arrays import Bools
 from kernet_core.data.cells import Cells
 from kernet_core.data.date_text import PLACEHOLDER, dates_from_numbers
-from kernet_core.data.definition import ColumnType, ReadOptions
+from kernet_core.data.definition import ColumnType, Precedent, ReadOptions
 from kernet_core.data.levels import level_key
 from kernet_core.data.number_text import CURRENCY, as_mask
 from kernet_core.data.survey import Survey
@@ -26,20 +26,28 @@ _CODE = re.compile(r"(?=.*\d)[\w-]{8,}")
 
 @dataclass(frozen=True)
 class Conventions:
-    """The decimal marks and date orders that the user chose, or else that the file proves."""
+    """The decimal marks and date orders that the user chose, or else that the file proves.
 
-    decimal_marks: set[str]
-    date_orders: set[bool]
+    Where it proves none, those of an earlier file with the same separator hold.
+    """
+
+    decimal_marks: set[str] = field(default_factory=set)
+    date_orders: set[bool] = field(default_factory=set)
     separator: str = ""
+    earlier: Precedent = field(default_factory=Precedent)
 
     @classmethod
     def of(cls, surveys: list[Survey], options: ReadOptions, separator: str = "") -> "Conventions":
-        marks = [survey.decimal_marks for survey in surveys if _holds_numbers(survey)]
-        orders = [survey.date_orders for survey in surveys if _holds_dates(survey)]
+        earlier = options.precedent or Precedent()
+        marks = {mark for s in surveys if _holds_numbers(s) for mark in s.decimal_marks}
+        orders = {order for s in surveys if _holds_dates(s) for order in s.date_orders}
+        if separator == earlier.separator:
+            marks, orders = marks or set(earlier.decimal_marks), orders or set(earlier.date_orders)
         return cls(
-            {options.decimal} if options.decimal else set().union(*marks),
-            set().union(*orders) if options.day_first is None else {options.day_first},
+            {options.decimal} if options.decimal else marks,
+            orders if options.day_first is None else {options.day_first},
             separator,
+            earlier,
         )
 
 
@@ -106,13 +114,16 @@ def choose_rule(
 ) -> Rule:
     if wanted == "category":
         return _text_rule(name, survey, chosen=True)
+    # A model holds a date as a number, and asks for the column as one.
+    if wanted == "number" and name in conventions.earlier.date_columns:
+        wanted = "date"
     if wanted == "date" or (wanted is None and _holds_dates(survey)):
         return _date_rule(name, survey, conventions, chosen=wanted is not None)
     if wanted is None and _holds_numbers(survey) and _holds_codes(survey):
         note = f"Kept '{name}' as text, because its numbers have leading zeros or over 15 digits."
         return TextRule(_levels(survey) if survey.repeats else {}, note=note)
     if wanted == "number" or _holds_numbers(survey) or survey.filled == survey.dashes:
-        return _number_rule(name, survey, conventions)
+        return _number_rule(name, survey, conventions, chosen=wanted is not None)
     return _text_rule(name, survey, chosen=False)
 
 
@@ -153,20 +164,27 @@ def _holds_codes(survey: Survey) -> bool:
     return not survey.has_fractions and (padded or survey.too_long > 0)
 
 
-def _number_rule(name: str, survey: Survey, conventions: Conventions) -> NumberRule:
+def _number_rule(name: str, survey: Survey, conventions: Conventions, chosen: bool) -> NumberRule:
     count, units = _n_numbers(survey), _units(survey)
     if not count and (survey.words or survey.dates):
         raise FileError(
             f"The column '{name}' should hold numbers, but it has none{_such_as(survey)}. "
             "Correct it, or name its words as blank markers."
         )
+    if (
+        chosen
+        and units[1:]
+        and (earlier := conventions.earlier.units.get(name, units[1])) != units[1]
+    ):
+        raise FileError(
+            f"The column '{name}' is in '{units[1]}' here, but was in '{earlier}' in training. "
+            "Convert it."
+        )
     notes = [f"Read '{name}' as numbers, without the '{units[1]}'."] if units[1:] else []
     marks, doubtful = survey.decimal_marks, survey.doubtful_number
     if len(marks) != 1 and len(conventions.decimal_marks) == 1:
         marks = conventions.decimal_marks
-    # A file that separates its fields with commas is unlikely to use decimal commas too.
-    separator = conventions.separator
-    if doubtful and not marks and separator != "," and (separator == ";" or "," in doubtful):
+    if doubtful and not marks and _could_be_either(doubtful, survey, conventions.separator):
         raise FileError(
             f"In the column '{name}', '{doubtful}' could have a decimal mark or a thousands "
             "mark. Say whether the file's decimal mark is a point or a comma."
@@ -177,6 +195,13 @@ def _number_rule(name: str, survey: Survey, conventions: Conventions) -> NumberR
     exact = not (survey.has_fractions or survey.has_huge or len(survey.decimal_marks) > 1)
     whole = exact and count == survey.rows
     return NumberRule(decimal, units, whole, " ".join(notes))
+
+
+def _could_be_either(number: str, survey: Survey, separator: str) -> bool:
+    """Whether the likes of 1,234 and 1.234 may well be written the continental way."""
+    if "," in number:
+        return separator != ","
+    return separator == ";" or survey.has_bare_hundreds
 
 
 def _date_rule(name: str, survey: Survey, conventions: Conventions, chosen: bool) -> Rule:
@@ -205,13 +230,19 @@ def _date_rule(name: str, survey: Survey, conventions: Conventions, chosen: bool
 def _text_rule(name: str, survey: Survey, chosen: bool) -> TextRule:
     if not survey.spellings:
         return TextRule()
-    levels = _levels(survey)
     if chosen:
         # It may be an ID, so every spelling stays as typed. The models merge them anyway.
-        return TextRule({text: text for text in levels})
+        return TextRule({text: text for text in survey.spellings})
+    levels = _levels(survey)
     if {level_key(level) for level in levels.values()} <= {"true", "false"}:
         complete = survey.filled - survey.dashes == survey.rows
         return TextRule(levels, "bool" if complete else "boolean")
+    if 2 * _n_numbers(survey) > survey.filled and len(levels) > len(survey.words) + 10:
+        note = (
+            f"Read '{name}' as categories, because many of its cells are not numbers in one unit"
+            f"{_such_as(survey)}. Set its type to number to read those as blanks."
+        )
+        return TextRule(levels if survey.repeats else {}, note=note)
     if 2 * len(set(levels.values())) > survey.filled:
         return TextRule()
     merged = sorted(text for text, level in levels.items() if text != level)

@@ -25,16 +25,26 @@ _CLOCK = (
     r"(?:(?:[t:]|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
-_EITHER_ORDER = rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_EITHER_ORDER = rf"(?P<day>\d\d?)[-/.] ?(?P<month>\d\d?)[-/.] ?{_YEAR}"
 _FORMS = (
-    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)[.日]?",
     _EITHER_ORDER,
-    rf"(?P<day>\d\d?)[-/. ]*{_MONTH}[-/, ]*{_YEAR}",
-    rf"{_MONTH}[- ](?P<day>\d\d?)(?:st|nd|rd|th)?[-, ]+{_YEAR}",
+    rf"{_WEEKDAY}(?P<day>\d\d?)[-/. ]*{_MONTH}[-/, ]*{_YEAR}",
+    rf"{_WEEKDAY}{_MONTH}[- ](?P<day>\d\d?)(?:st|nd|rd|th)?[-, ]+{_YEAR}",
 )
 _ANY_FORM = f"(?i)^(?:{'|'.join(_FORMS)}){_CLOCK}$"
+# A month or a quarter of some year.
+_CENTURY = r"(?:19|20)\d\d"
+PERIOD = (
+    rf"(?i)^(?:{_CENTURY}(?:[-/](?:0\d|1[0-2])|[- ]?q[1-4])|(?:\d\d?/|q[1-4][- ]?){_CENTURY}"
+    rf"|(?:{'|'.join(_MONTH_NAMES)})[a-z]*[- ]{_YEAR})$"
+)
 # What databases and programs write where there is no date.
-PLACEHOLDER = r"^(?:None$|0000-00-00|0001-01-01|[2-9]999-12-31|(?:12/31|31[/.]12)[/.]9999)"
+PLACEHOLDER = (
+    r"^(?:None$|0000-00-00|0001-01-01|1753-01-01|00[/.]0[01][/.]|9999-01-01"
+    r"|(?:[2-9]999|4712)-12-31|(?:12/31|31[/.]12)[/.]9999)"
+)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.arrays import Bools, Floats, Ints
-from kernet_core.data.levels import level_key, level_label
+from kernet_core.data.levels import level_key, level_label, number_key
 from kernet_core.errors import FeatureError
 
 BLANK = "(blank)"
@@ -140,11 +140,18 @@ class CategoryFeature:
         return self.levels[0] if self.levels else None
 
     def read(self, column: pd.Series) -> Ints:
-        """Each row's position in `bin_labels`."""
+        """Each row's position in `bin_labels`. A spreadsheet may have turned 01 into 1."""
         pooled, blank = len(self.levels), len(self.levels) + 1
-        known = {level_key(level): code for code, level in enumerate(self.levels)} | {"": blank}
+        known = {"": blank, "-": blank} | {level_key(v): code for code, v in enumerate(self.levels)}
+        numbers = list(map(number_key, self.levels))
+        spelled: dict[object, int] = {
+            n: at for at, n in enumerate(numbers) if n is not None and numbers.count(n) == 1
+        }
         positions, values = pd.factorize(column)
-        codes = [known.get(level_key(value), pooled) for value in values]
+        codes = [
+            known[key] if key in known else spelled.get(number_key(key), pooled)
+            for key in map(level_key, values)
+        ]
         return np.array([*codes, blank], dtype=np.int8)[positions]
 
     def encode(self, values: Ints) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kernet_core.arrays import Bools, Floats
+from kernet_core.data.date_text import Dates
 from kernet_core.data.definition import OutcomeDefinition
 from kernet_core.data.durations import (
     ONE_DAY,
@@ -22,6 +23,8 @@ from kernet_core.errors import OutcomeError
 # Past this share of rows, a fault is in the definition rather than in a few records.
 MANY = 0.1
 _A_FEW = 3
+_MIN_ROWS_TO_SUM = 10
+_DECADE = 3653 * ONE_DAY
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,7 @@ def from_durations(
         time = np.where(waiting, column.values, time)
         waiting &= np.isnan(time) & ~unreadable
         negative = known & (time < 0) & (time == column.values)
-        if _many(negative, known):
+        if many(negative, known):
             raise OutcomeError(
                 f"The time column '{name}' is negative in {counted(negative.sum(), 'row')} (down "
                 f"to {time[negative].min():g}). Time counts up from 0: correct them, or name a "
@@ -60,6 +63,7 @@ def from_durations(
     names = quoted_list(list(definition.time))
     faults[f"{names} {'is' if len(definition.time) == 1 else 'are all'} blank"] = waiting
     _check_both_kinds_timed(names, np.isnan(time), event, known)
+    faults["the time is the sum of all the others, as in a totals row"] = _totals_row(time)
     return FollowUp(time, event, faults)
 
 
@@ -76,6 +80,7 @@ def from_dates(
     known = known & ~np.isnat(start.values)
     _check_readable(last, end.example, end.unreadable, known, "YYYY-MM-DD")
     open_ended = np.isnat(end.values) & ~end.unreadable
+    _check_last_date(definition, start.values, end.values, known)
     event = ~open_ended if event is None else event
     faults = {
         f"'{first}' is not a date (such as '{start.example}')": start.unreadable,
@@ -84,7 +89,7 @@ def from_dates(
         f"the event happened but '{last}' is blank": open_ended & event,
     }
     backwards = known & (elapsed(start.values, end.values, definition.unit) < 0)
-    if _many(backwards, known & ~open_ended):
+    if many(backwards, known & ~open_ended):
         raise OutcomeError(
             f"'{last}' is before '{first}' in {counted(backwards.sum(), 'row')}. Check that the "
             "start and end columns are the right way round, and the order of day and month."
@@ -99,7 +104,7 @@ def from_dates(
         if late_events := (known & later & event & (start.values < cutoff + ONE_DAY)).sum():
             caveats.append(f"Censored at the cut-off: {counted(late_events, 'event')} after it.")
         stop, event = np.where(open_ended | later, cutoff, stop), event & ~later
-    elif active.any() and (definition.event is None or _many(active, known & ~event)):
+    elif active.any() and (definition.event is None or many(active, known & ~event)):
         latest = np.nanmax(np.concatenate([start.values, end.values])).astype("datetime64[D]")
         raise OutcomeError(
             f"'{last}' is blank in {counted(active.sum(), 'row')}, which means still active. "
@@ -120,13 +125,42 @@ def _with_strays(table: Table, name: str, column: Readings) -> Readings:
     return replace(column, unreadable=unreadable, example=next(iter(table.strays[name])))
 
 
-def _many(faulty: Bools, among: Bools) -> bool:
+def many(faulty: Bools, among: Bools) -> bool:
     count, total = faulty.sum(), among.sum()
     return bool(count > max(_A_FEW, MANY * total) or 0 < count == total)
 
 
+def _totals_row(time: Floats) -> Bools:
+    """The reader knows totals by their label. This finds one that has none, or an unknown one."""
+    return (
+        (time > 0)
+        & np.isclose(2 * time, np.nansum(time), rtol=1e-6, atol=0)
+        & ((time > 0).sum() > _MIN_ROWS_TO_SUM)
+    )
+
+
+def _check_last_date(definition: OutcomeDefinition, start: Dates, end: Dates, known: Bools) -> None:
+    """Exports write a far-off date, or the day of the export, where there is no end yet."""
+    ended = known & ~np.isnat(end)
+    if not ended.any():
+        return
+    latest = end[ended].max()
+    if definition.cutoff and latest >= stated_date(definition.cutoff, "cut-off") + ONE_DAY:
+        return
+    last = ended & (end == latest)
+    others = end[ended & ~last]
+    far_off = len(others) > _A_FEW and latest - _DECADE > max(others.max(), start[known].max())
+    all_events = definition.event is None and ended.sum() == known.sum()
+    if last.sum() > _A_FEW and (far_off or (all_events and many(last, known))):
+        raise OutcomeError(
+            f"'{definition.end}' is {latest.astype('datetime64[D]')}, its latest date, in "
+            f"{counted(last.sum(), 'row')}. If that stands for still active, name it as a blank "
+            "marker and state the cut-off. If not, correct it or choose a status column."
+        )
+
+
 def _check_readable(name: str, example: str, unreadable: Bools, known: Bools, form: str) -> None:
-    if _many(unreadable & known, known):
+    if many(unreadable & known, known):
         raise OutcomeError(
             f"The column '{name}' holds values such as '{example}' in "
             f"{counted(unreadable.sum(), 'row')}. Write them as {form}, or name them as blank "

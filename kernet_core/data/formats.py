@@ -1,6 +1,5 @@
 """Tell a file's format from its first bytes, whatever its name, and open its cells."""
 
-import datetime
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -10,15 +9,15 @@ from csv import Error as CsvError
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
-from kernet_core.data import limits
 from kernet_core.data.delimited import read_delimited
-from kernet_core.data.layout import ROW_NAMES, SAMPLE_ROWS, Grid, batches_of, find_header
+from kernet_core.data.layout import ROW_NAMES, Grid
 from kernet_core.data.sources import Source
+from kernet_core.data.workbooks import ZIP, read_workbook
 from kernet_core.errors import FileError
 
-_ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_OLD_EXCEL, _PARQUET = b"\xd0\xcf\x11\xe0", b"PAR1"
 _FOREIGN = {
     "a picture": (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*", b"RIFF"),
     "a PDF document": (b"%PDF",),
@@ -34,7 +33,7 @@ _FOREIGN = {
 
 def open_grid(source: Source, sheet: str | None) -> Grid:
     source.check_size()
-    with source.open() as packed, source.unpack(packed) as file:
+    with source.unpacked() as file:
         start = file.read(32)
     for kind, signatures in _FOREIGN.items():
         if start.startswith(signatures):
@@ -42,11 +41,11 @@ def open_grid(source: Source, sheet: str | None) -> Grid:
                 f"'{source.name}' is {kind}, which Kernet cannot read as a table. "
                 "Export the data as CSV, Excel or Parquet."
             )
-    if not start.startswith((_ZIP, _OLD_EXCEL, _PARQUET)):
+    if not start.startswith((ZIP, _OLD_EXCEL, _PARQUET)):
         return read_delimited(source)
     if source.is_gzip:
         raise FileError(f"'{source.name}' is a gzipped Excel or Parquet file. Unpack it first.")
-    return _read_parquet(source) if start.startswith(_PARQUET) else _read_workbook(source, sheet)
+    return _read_parquet(source) if start.startswith(_PARQUET) else read_workbook(source, sheet)
 
 
 @contextmanager
@@ -56,8 +55,6 @@ def explained_failures(name: str) -> Iterator[None]:
         yield
     except PermissionError:
         raise FileError(f"'{name}' may not be read. Check its permissions.") from None
-    except UnicodeError:
-        raise FileError(f"'{name}' mixes text encodings. Save it again as UTF-8 CSV.") from None
     except CsvError:
         raise FileError(
             f"'{name}' has a field too long for a table. Look for a quotation mark that is "
@@ -65,12 +62,18 @@ def explained_failures(name: str) -> Iterator[None]:
         ) from None
     except (
         OSError,
+        UnicodeError,
         EOFError,
         zlib.error,
         zipfile.BadZipFile,
         CalamineError,
         pa.ArrowException,
     ) as error:
+        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+            raise FileError(
+                f"'{name}' has letters in an encoding that its first lines do not show, or was "
+                "cut off. Save it again as UTF-8 CSV."
+            ) from None
         raise FileError(
             f"'{name}' is damaged or was cut off ({str(error)[:200]}). Export or upload it again."
         ) from None
@@ -81,9 +84,8 @@ def _read_parquet(source: Source) -> Grid:
         parquet = pq.ParquetFile(file)
         schema, metadata = parquet.schema_arrow, parquet.metadata
     source.check_shape(metadata.num_rows, len(schema))
-    if not source.streamed:
-        size = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
-        limits.check_bytes(source.name, size, source.unpacked_limit, unpacked=True)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    source.check_unpacked(sum(group.total_byte_size for group in groups))
     flat = [field for field in schema if _is_flat(field.type)]
     notes = [
         f"Skipped '{field.name}', which holds lists, records or raw bytes."
@@ -99,7 +101,7 @@ def _read_parquet(source: Source) -> Grid:
 
     names = [field.name.strip().replace("__index_level_0__", ROW_NAMES) for field in flat]
     typed = frozenset(at for at, field in enumerate(flat) if "string" not in str(field.type))
-    return Grid(names, batches, metadata.num_rows, notes, typed=typed, only_data=True)
+    return Grid(names, batches, notes, typed=typed, only_data=True)
 
 
 def _is_flat(kind: pa.DataType) -> bool:
@@ -116,44 +118,3 @@ def _as_text(column: pa.Array) -> pa.Array:
     elif pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp("s"), safe=False)
     return column.cast(pa.string()).fill_null("")
-
-
-def _read_workbook(source: Source, sheet: str | None) -> Grid:
-    with source.open() as file:
-        if file.read(4) == _ZIP:
-            members = zipfile.ZipFile(file).infolist()
-            if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
-                raise FileError(f"'{source.name}' is a ZIP archive, not a workbook. Unpack it.")
-            size = sum(member.file_size for member in members)
-            limits.check_bytes(source.name, size, limits.MAX_UNPACKED_WORKBOOK_BYTES, unpacked=True)
-        file.seek(0)
-        workbook = CalamineWorkbook.from_filelike(file)
-    sheets = tuple(workbook.sheet_names)
-    if sheet is not None and sheet not in sheets:
-        raise FileError(
-            f"'{source.name}' has no sheet '{sheet}'. Choose one of: {', '.join(sheets)}."
-        )
-    names = sheets if sheet is None else [sheet]
-    candidates = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-    # A cover sheet or a codebook often comes first, and the data is the largest.
-    chosen = max(candidates, key=lambda found: found.height * found.width)
-    source.check_shape(chosen.height, chosen.width)
-    cells = chosen.to_python()
-    header = find_header(source.name, [list(map(_cell_text, row)) for row in cells[:SAMPLE_ROWS]])
-    if len(sheets) > 1:
-        header.notes.append(f"Read the sheet '{chosen.name}', one of {len(sheets)}.")
-    body, width = cells[header.body :], len(header.names)
-    return Grid(
-        header.names,
-        lambda: batches_of((list(map(_cell_text, row)) for row in body), width),
-        len(body),
-        header.notes,
-        typed=frozenset(at for at in range(width) if any(type(row[at]) is float for row in body)),
-        sheets=sheets,
-    )
-
-
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, datetime.timedelta):
-        cell = cell / datetime.timedelta(days=1)
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -1,4 +1,4 @@
-"""Where the table lies among a file's rows: under titles and comments, above a totals row."""
+"""Where the table starts among a file's rows: under titles, comments and a row of units."""
 
 import re
 from collections import Counter
@@ -25,13 +25,12 @@ _CELLS_PER_BATCH = 500_000
 class Grid:
     """A file's cells before they have types. `batches` reads them anew at each call.
 
-    `names` is blank for an unnamed column, and `rows` may be an estimate. `typed` holds the
-    positions of columns whose numbers the file stores as numbers, with no marks to interpret.
+    `names` is blank for an unnamed column. `typed` holds the positions of columns whose numbers
+    the file stores as numbers, with no marks to interpret.
     """
 
     names: list[str]
     batches: Callable[[], Iterator[pa.RecordBatch]]
-    rows: int
     notes: list[str] = field(default_factory=list)
     separator: str = ""
     typed: frozenset[int] = frozenset()
@@ -84,7 +83,8 @@ def find_header(name: str, rows: Sequence[Row]) -> Header:
             break
         body = later + 1
     if body > at + 1:
-        notes.append("Skipped the units or labels under the column names.")
+        captions = shortened(", ".join(filter(str.strip, rows[below[0]])))
+        notes.append(f"Skipped the units or labels under the column names: '{captions}'.")
     return Header([" ".join(cell.split()) for cell in rows[at]], body, notes)
 
 
@@ -112,6 +112,11 @@ def batches_of(rows: Iterable[Row], width: int) -> Iterator[pa.RecordBatch]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str) -> str:
+    line = " ".join(text[:200].split())
+    return line if len(line) <= 60 else f"{line[:60]}…"
 
 
 def _is_figure(cell: str) -> bool:

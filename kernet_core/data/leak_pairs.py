@@ -1,15 +1,19 @@
-"""Columns that rebuild the follow-up time together with another: by ratio or by difference."""
+"""Columns that rebuild the follow-up time together with others, as a total and a price do."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from kernet_core.arrays import Floats, Ints
+from kernet_core.arrays import Bools, Floats, Ints
+from kernet_core.data.encoding import quoted_list
 from kernet_core.survival.splits import sample_rows
 
 _ROWS = 2_000
 _MAX_COLUMNS = 500
 _MIN_ROWS = 15
 _CLOSE = 0.93
+_CLOSE_BLEND = 0.88
 # Each as a sum: whether of logarithms, and the sign of the second column.
 _OPERATIONS = {
     "ratio": (True, -1),
@@ -31,9 +35,10 @@ def find_rebuilders(
     names = sorted(numbers, key=lambda name: -abs(tracking[name]))[:_MAX_COLUMNS]
     table = np.column_stack([numbers[name][rows] for name in names])
     found: dict[str, str] = {}
+    scales = {False: (table, time), True: (_log(table), _log(time))}
+    moments = {in_logs: _Moments.of(*scale) for in_logs, scale in scales.items()}
     for word, (in_logs, sign) in _OPERATIONS.items():
-        values, target = (_log(table), _log(time)) if in_logs else (table, time)
-        fit = _pair_correlations(values, target, sign)
+        (values, target), fit = scales[in_logs], moments[in_logs].fit_of_sum(sign)
         close = np.argwhere(fit > _CLOSE)
         for first, second in close[np.argsort(-fit[tuple(close.T)], kind="stable")]:
             pair = names[first], names[second]
@@ -41,6 +46,13 @@ def find_rebuilders(
             if found.keys().isdisjoint(pair) and rank_correlation(rebuilt, target) >= _CLOSE:
                 for at in _culprits(word, *(abs(tracking[name]) for name in pair)):
                     found[pair[at]] = f"its {word} with '{pair[1 - at]}' rebuilds the time"
+    for in_logs, (values, target) in scales.items():
+        free = np.array([name not in found for name in names])
+        while blend := _blend(values, target, moments[in_logs], free):
+            culprit, *others = blend
+            partners = quoted_list([names[at] for at in others])
+            found[names[culprit]] = f"together with {partners} it rebuilds the time"
+            free[culprit] = False
     for name in names:
         if name not in found and tracking[name] > 0.4:
             for other, levels in categories.items():
@@ -80,25 +92,82 @@ def _log(values: Floats) -> Floats:
     return np.log(np.where(values > 0, values, np.nan))
 
 
-def _pair_correlations(table: Floats, time: Floats, sign: int) -> Floats:
-    """Pearson's correlation of the time with column i + sign · column j, on their shared rows."""
-    known = ~np.isnan(table) & ~np.isnan(time)[:, None]
-    mask = known.astype(float)
-    x = np.where(known, table, 0.0)
-    x = (x - x.sum(axis=0) / mask.sum(axis=0).clip(1)) * mask
-    t = np.nan_to_num(time)[:, None]
-    n = mask.T @ mask
-    with np.errstate(all="ignore"):
-        mean_x, mean_t = x.T @ mask / n, (mask * t).T @ mask / n
-        squares, products = (x * x).T @ mask / n, (x * t).T @ mask / n
-        mean = mean_x + sign * mean_x.T
-        variance = squares + squares.T + 2 * sign * (x.T @ x) / n - mean**2
-        time_variance = (mask * t * t).T @ mask / n - mean_t**2
-        fit = (products + sign * products.T - mean * mean_t) / np.sqrt(variance * time_variance)
-        # Many pairs are tried, so on few rows only a near-perfect fit counts.
-        sure = (1 - np.minimum(fit**2, 1)) ** (n / 2 - 1) * fit.size < 1e-6
-    np.fill_diagonal(fit, 0)
-    return np.where(sure & (n >= _MIN_ROWS) & np.isfinite(fit), fit, 0)
+@dataclass(frozen=True, eq=False)
+class _Moments:
+    """Entry (i, j) is about column i and the time, on the rows that also have column j."""
+
+    rows: Floats
+    variance: Floats
+    covariance: Floats
+    with_time: Floats
+    time_variance: Floats
+
+    @classmethod
+    def of(cls, table: Floats, time: Floats) -> "_Moments":
+        known = ~np.isnan(table) & ~np.isnan(time)[:, None]
+        mask = known.astype(float)
+        x = np.where(known, table, 0.0)
+        x = (x - x.sum(axis=0) / mask.sum(axis=0).clip(1)) * mask
+        t = np.nan_to_num(time)[:, None]
+        n = (mask.T @ mask).clip(1)
+        with np.errstate(all="ignore"):
+            mean, mean_t = x.T @ mask / n, (mask * t).T @ mask / n
+            return cls(
+                n,
+                (x * x).T @ mask / n - mean**2,
+                x.T @ x / n - mean * mean.T,
+                (x * t).T @ mask / n - mean * mean_t,
+                (mask * t * t).T @ mask / n - mean_t**2,
+            )
+
+    @np.errstate(all="ignore")
+    def fit_of_sum(self, sign: Floats | int) -> Floats:
+        """Pearson's correlation of the time with column i + sign · column j."""
+        variance = self.variance + sign**2 * self.variance.T + 2 * sign * self.covariance
+        fit = (self.with_time + sign * self.with_time.T) / np.sqrt(variance * self.time_variance)
+        np.fill_diagonal(fit, 0)
+        return np.where(_is_sure(fit, self.rows, fit.size), fit, 0)
+
+    @property
+    @np.errstate(all="ignore")
+    def best_weight(self) -> Floats:
+        """The weight of column j beside column i that fits the time best."""
+        own = self.with_time * self.variance.T - self.with_time.T * self.covariance
+        return own.T / own
+
+
+def _is_sure(fit: Floats | float, rows: Floats | int, tries: int) -> Bools:
+    """Many combinations are tried, so on few rows only a near-perfect fit counts."""
+    chance = (1 - np.minimum(np.square(fit), 1)) ** np.maximum(rows / 2 - 2, 0) * tries
+    return np.isfinite(fit) & (rows >= _MIN_ROWS) & (chance < 1e-6)
+
+
+def _blend(table: Floats, time: Floats, moments: _Moments, free: Bools) -> list[int]:
+    """Two or three columns that rebuild the time with any weights, the one made from it first.
+
+    An age at the end in days, less the age at the start in years, is such a blend.
+    """
+    fit = np.abs(moments.fit_of_sum(moments.best_weight)) * np.outer(free, free)
+    pair = [int(at) for at in np.unravel_index(fit.argmax(), fit.shape)]
+    if fit.max() < 0.5:
+        return []
+    thirds = [[*pair, at] for at in np.flatnonzero(free).tolist() if at not in pair]
+    for columns in (pair, *thirds):
+        complete = ~np.isnan(table[:, columns].sum(axis=1) + time)
+        values = np.vstack([time, *table[:, columns].T])[:, complete]
+        if complete.sum() < _MIN_ROWS or not np.ptp(values, axis=1).all():
+            continue
+        correlations = np.corrcoef(values)
+        alone = correlations[0, 1:]
+        weights = np.linalg.lstsq(correlations[1:, 1:], alone)[0]
+        # Honest predictors explain at most the sum of their shares. In a leak, the others
+        # cancel what the culprit holds besides the time.
+        if weights @ alone < max(_CLOSE_BLEND**2, alone @ alone + 0.15):
+            continue
+        fit = rank_correlation((weights / values[1:].std(axis=1)) @ values[1:], values[0])
+        if fit >= _CLOSE_BLEND and _is_sure(fit, complete.sum(), len(free) ** len(columns)):
+            return [columns[at] for at in np.argsort(-weights)]
+    return []
 
 
 def _proportional_within(log_values: Floats, log_time: Floats, levels: Ints) -> bool:

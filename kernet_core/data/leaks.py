@@ -24,7 +24,10 @@ _AFTERMATH = re.compile(
     r"|recurrence|recurred|progression|censor(ed)?|cnsr|outcome|event|follow ?up|fu|survival"
     r"|os|pfs|dfs|rfs|dss|efs|dfi|pfi|[a-z]{0,2}time)\b"
 )
-_ACCUMULATED = re.compile(r"\b(total|cum(ulative)?|lifetime|ltv|tenure|duration|to date|so far)\b")
+_ACCUMULATED = re.compile(
+    r"\b(total|cum(ulative)?|lifetime|ltv|tenure|duration|to date|so far"
+    r"|payments|invoices|renewals|orders|visits|logins|sessions|cycles)\b"
+)
 _BEFOREHAND = re.compile(
     r"\b(prior|previous|past|history|family|baseline|score|risk|predicted|expected|estimated?)\b"
 )
@@ -75,10 +78,12 @@ class _Judge:
         pattern = blank.astype(int)
         if blank.any() and (
             self._settles_status(pattern, 0.7)
-            or self._only_events(pattern, 0.1, suspect)
+            or self._only_events(pattern, 0.03, suspect)
             or self._only_censored(pattern, 0.1, suspect)
         ):
             return "whether it is blank tells whether the event happened"
+        if blank.any() and self._needs_survival(pattern):
+            return "whether it is blank tells that the follow-up passed a certain time"
         if values is not None and self.tracks_time(values, suspect):
             return "it follows the time to the event or to censoring"
         if self._settles_status(levels, 0.25 if suspect else 0.7):
@@ -86,7 +91,7 @@ class _Judge:
         if values is not None and self._settles_status(self._best_cut(values), 0.8, len(values)):
             return "its size tells whether the event happened"
         share = 0.1 if suspect else 0.25
-        if self._only_events(levels, share, suspect) or (
+        if self._only_events(levels, 0.05, suspect) or (
             values is not None and self._only_events(_tenths(values), share, False)
         ):
             return "some of its values occur only in rows that had the event"
@@ -94,6 +99,8 @@ class _Judge:
             return "some of its values occur only in censored rows"
         if self._bands_time(levels, suspect):
             return "its values mark off stretches of the follow-up time"
+        if self._needs_survival(levels):
+            return "some of its values occur only once the follow-up has passed a certain time"
         return None
 
     def _settles_status(self, levels: Ints, share: float, tries: int = 1) -> bool:
@@ -185,6 +192,22 @@ class _Judge:
                 bands.append(smaller[level])
         # Two small honest groups can fail to overlap.
         return bool(bands) and (len(bands) > 2 or max(bands) >= (15 if suspect else 100))
+
+    def _needs_survival(self, levels: Ints) -> bool:
+        """Whether a level is absent up to some time and common after it, as 'renewed once' is.
+
+        An honest level can put off the event, as a year's contract does, but not censoring too.
+        """
+        time, event = self.outcome.time, self.outcome.event
+        first = np.full(levels.max() + 1, np.inf)
+        np.minimum.at(first, levels, time)
+        sudden = np.bincount(levels) >= 0.05 * len(levels)
+        for rows in (event, ~event):
+            order = np.argsort(time[rows])
+            before, ordered = np.searchsorted(time[rows][order], first), levels[rows][order]
+            for level in np.flatnonzero(sudden):
+                sudden[level] = (ordered[before[level] : 2 * before[level]] == level).sum() >= 10
+        return bool(sudden.any())
 
 
 def _tenths(values: Floats) -> Ints:

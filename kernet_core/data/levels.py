@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)\.0+")
+# A comma before three digits may mark thousands.
+_NUMBER = re.compile(r"-?\d*(?:\d|\.\d+|,\d\d?)")
 
 
 def level_label(value: Any) -> str:
@@ -22,3 +25,9 @@ def level_key(value: Any) -> str:
     label = label.removesuffix(".") or label
     whole = _WHOLE_WITH_ZEROS.fullmatch(label)
     return whole[1] if whole else label
+
+
+def number_key(value: Any) -> Decimal | None:
+    """The number that a level spells, if any: "01", "1,0" and 1 agree."""
+    label = level_key(value)
+    return Decimal(label.replace(",", ".")) if _NUMBER.fullmatch(label) else None

@@ -29,6 +29,6 @@ def check_shape(name: str, rows: int = 0, columns: int = 0) -> None:
     ):
         if count > limit:
             raise FileError(
-                f"'{name}' has {count:,} {what}, and the limit is {limit:,}. "
+                f"'{name}' has at least {count:,} {what}, and the limit is {limit:,}. "
                 "Export a sample of the rows, or fewer columns."
             )

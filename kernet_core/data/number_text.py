@@ -8,10 +8,14 @@ import pyarrow.compute as pc
 
 from kernet_core.arrays import Bools, Floats
 
-CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽₺]|(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK) "
+_SIGNS = "€£¥₹₩₽₺"
+CURRENCY = (
+    rf"[A-Z]{{0,2}}\$|[{_SIGNS}]|(?:kr\.?|Rs\.?) "
+    r"|(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|CNY|ZAR) "
+)
 _DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?"
 # A unit that touches its number must be a known one, so that 3a and 1001B stay text.
-_UNIT = r" ?(?:[%€£$]|[kmµ]?g|[cm]m|m[lL]|°[CF]|days?|yrs?|mos?)| \pL[\pL/²%]*"
+_UNIT = rf" ?(?:[%${_SIGNS}]|[kmµ]?g|[cm]m|m[lL]|°[CF]|days?|yrs?|mos?)| \pL[\pL/²%]*"
 _DRESSED = (
     rf"^(?P<sign>[-+(]?)(?P<currency>(?:{CURRENCY})?) ?(?P<minus>-?)"
     rf"(?P<digits>{_DIGITS})(?P<unit>(?:{_UNIT})?)\)?$"
@@ -59,7 +63,7 @@ class NumberText:
             return numbers
         other = self._under(_OTHER_MARK[decimal or "."])
         numbers = np.where(np.isnan(numbers), other, numbers)
-        return numbers if decimal else np.where(self._two_ways, np.nan, numbers)
+        return numbers if decimal else np.where(self.two_ways, np.nan, numbers)
 
     @cached_property
     def marks(self) -> set[str]:
@@ -72,17 +76,13 @@ class NumberText:
         return {mark for mark, only in ((".", point > comma), (",", comma > point)) if only.any()}
 
     @property
-    def doubtful(self) -> list[str]:
-        """A value such as 1,234, if there is one and no other value settles it."""
-        return [] if self.marks else self._values.filter(self._two_ways)[:1].to_pylist()
-
-    @property
     def units(self) -> pa.Array | None:
         """Each value's currency or unit ("" for none), or None when no value has one."""
         return self._undressed[1]
 
-    @property
-    def _two_ways(self) -> Bools:
+    @cached_property
+    def two_ways(self) -> Bools:
+        """The likes of 1,234, which each decimal mark reads in its own way."""
         return np.abs(self._under(".") - self._under(",")) > 0
 
     def _under(self, decimal: str) -> Floats:

@@ -14,12 +14,11 @@ import pyarrow as pa
 from kernet_core.arrays import Ints
 from kernet_core.data.cells import Cells
 from kernet_core.data.chunks import data_chunks
-from kernet_core.data.column_types import Conventions, Rule, choose_rule
-from kernet_core.data.definition import ColumnType, ReadOptions
+from kernet_core.data.column_types import Conventions, DateRule, NumberRule, Rule, choose_rule
+from kernet_core.data.definition import ColumnType, Precedent, ReadOptions
 from kernet_core.data.features import OTHER
 from kernet_core.data.formats import explained_failures, open_grid
 from kernet_core.data.layout import Grid, unique_names
-from kernet_core.data.names import find_column
 from kernet_core.data.sources import Source, Upload
 from kernet_core.data.survey import Survey
 from kernet_core.data.table import Table, digest_of
@@ -56,8 +55,7 @@ def read_table(
         source = Upload(str(getattr(source, "name", "the file")), content)
     markers = (blanks,) if isinstance(blanks, str) else tuple(map(str, blanks))
     table = load_table(source, ReadOptions(markers, dict(types or {}), decimal, day_first, sheet))
-    for name in table.options.types:
-        find_column(table.frame, name, SettingError)
+    table.check_types()
     if table.strays:
         table.frame.attrs["strays"] = table.strays
     return table.frame
@@ -80,11 +78,12 @@ def load_table(source: str | Path | Upload, options: ReadOptions = _DEFAULTS) ->
     names, surveys = unique_names(grid.names), [Survey() for _ in grid.names]
     read: dict[str, _Column] = {}
     waiting: dict[str, Cells] = {}
+    alone = Conventions.of([], options, grid.separator)
     # Text takes more memory than numbers, so each column's is let go as soon as it can be.
     for name, survey in zip(names[: len(text)], surveys, strict=False):
         survey.add(cells := Cells(text.pop(0), options.blanks))
         if survey.settled:
-            rule = choose_rule(name, survey, Conventions(set(), set()), options.types.get(name))
+            rule = choose_rule(name, survey, alone, options.types.get(name))
             read[name] = _Column.of(cells, rule)
         else:
             waiting[name] = cells
@@ -99,6 +98,7 @@ def load_table(source: str | Path | Upload, options: ReadOptions = _DEFAULTS) ->
     frame, strays = _assemble(columns)
     stray_rows = {name: columns[name].stray_rows for name in strays}
     notes = (*grid.notes, *(rule.note for _, rule in rules.values() if rule.note))
+    options = replace(options, precedent=_precedent(grid, surveys, rules))
     return Table(opened.name, digest, frame, options, strays, notes, grid.sheets, stray_rows)
 
 
@@ -153,8 +153,7 @@ def _choose_rules(
         raise FileError(
             f"'{file_name}' has a header but no rows. Export it again with its records."
         )
-    as_text = [survey for position, survey in enumerate(surveys) if position not in grid.typed]
-    written = Conventions.of(as_text, options, grid.separator)
+    written = _conventions(grid, surveys, options)
     stored = replace(written, decimal_marks={"."})
     rules = {}
     for position, (name, survey) in enumerate(zip(unique_names(grid.names), surveys, strict=True)):
@@ -166,6 +165,23 @@ def _choose_rules(
                     f"Named a repeat of the column '{grid.names[position]}' '{name}'."
                 )
     return rules
+
+
+def _conventions(grid: Grid, surveys: list[Survey], options: ReadOptions) -> Conventions:
+    as_text = [survey for position, survey in enumerate(surveys) if position not in grid.typed]
+    return Conventions.of(as_text, options, grid.separator)
+
+
+def _precedent(grid: Grid, surveys: list[Survey], rules: dict[str, tuple[int, Rule]]) -> Precedent:
+    proven = _conventions(grid, surveys, _DEFAULTS)
+    units = {name: rule.units for name, (_, rule) in rules.items() if isinstance(rule, NumberRule)}
+    return Precedent(
+        grid.separator,
+        tuple(sorted(proven.decimal_marks)),
+        tuple(sorted(proven.date_orders)),
+        tuple(name for name, (_, rule) in rules.items() if isinstance(rule, DateRule)),
+        {name: both[1] for name, both in units.items() if both[1:]},
+    )
 
 
 @dataclass(frozen=True, eq=False)

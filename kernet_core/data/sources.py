@@ -3,6 +3,8 @@
 import gzip
 import hashlib
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -33,11 +35,6 @@ class Source:
         return self.origin.name
 
     @property
-    def unpacked_limit(self) -> int:
-        uploaded = isinstance(self.origin, Upload)
-        return limits.MAX_UNPACKED_UPLOAD_BYTES if uploaded else limits.MAX_FILE_BYTES
-
-    @property
     def is_gzip(self) -> bool:
         with self.open() as file:
             return file.read(2) == b"\x1f\x8b"
@@ -52,6 +49,12 @@ class Source:
         if not self.streamed:
             limits.check_bytes(self.name, size, limit)
 
+    def check_unpacked(self, size: int) -> None:
+        uploaded = isinstance(self.origin, Upload)
+        limit = limits.MAX_UNPACKED_UPLOAD_BYTES if uploaded else limits.MAX_FILE_BYTES
+        if not self.streamed:
+            limits.check_bytes(self.name, size, limit, unpacked=True)
+
     def check_shape(self, rows: int, columns: int) -> None:
         limits.check_shape(self.name, 0 if self.streamed else rows, columns)
 
@@ -60,8 +63,10 @@ class Source:
             return io.BytesIO(self.origin.content)
         return self.origin.open("rb")
 
-    def unpack(self, file: BinaryIO) -> BinaryIO:
-        return cast(BinaryIO, gzip.GzipFile(fileobj=file)) if self.is_gzip else file
+    @contextmanager
+    def unpacked(self) -> Iterator[BinaryIO]:
+        with self.open() as file:
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if self.is_gzip else file
 
     def open_arrow(self) -> pa.NativeFile:
         """The unpacked bytes, as a stream that Arrow reads without going through Python."""

@@ -14,7 +14,9 @@ from kernet_core.errors import OutcomeError
 
 MAX_STATUSES = 1_000
 _NO_EVENT_FLAG = re.compile(
-    r"cens|cnsr|zensi|\b(alive|living|active|retained|survived|survivor|ongoing|free|stayed)\b"
+    r"cens|cnsr|zensi|^(no|not|non) |^survival$|\b0 (dead|died|death|event|churn)"
+    r"|\b(alive|living|active|retained|renewed|surviv(ed|or|ing)|ongoing|free|stayed|still)\b"
+    r"|\bcurrent$"
 )
 
 

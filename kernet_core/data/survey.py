@@ -29,6 +29,7 @@ class Survey:
     too_long: int = 0
     has_fractions: bool = False
     has_huge: bool = False
+    has_bare_hundreds: bool = False
     numbers_by_unit: Counter[str] = field(default_factory=Counter)
     spellings: Counter[str] | None = field(default_factory=Counter)
     words: set[str] = field(default_factory=set)
@@ -84,8 +85,13 @@ class Survey:
         else:
             self.numbers_by_unit.update(cells.tally(text.units, found))
         self.decimal_marks |= text.marks
-        self.doubtful_number = self.doubtful_number or next(iter(text.doubtful), None)
-        self.has_fractions |= bool(text.doubtful) or bool((numbers > np.floor(numbers)).any())
+        if not text.marks:
+            self.has_bare_hundreds |= bool((numbers[~text.two_ways] >= 100).any())
+            if self.doubtful_number is None and text.two_ways.any():
+                self.doubtful_number = cells.values[int(text.two_ways.argmax())].as_py()
+        self.has_fractions = bool(
+            self.has_fractions or (numbers > np.floor(numbers)).any() or text.two_ways.any()
+        )
         if not self.has_fractions:
             huge = np.abs(numbers) >= _LONGEST_EXACT
             self.has_huge |= bool(huge.any())

@@ -10,11 +10,13 @@ import pandas as pd
 import pyarrow as pa
 
 from kernet_core.arrays import Ints
-from kernet_core.data.date_text import DateText, dates_from_numbers
+from kernet_core.data.date_text import PERIOD, DateText, dates_from_numbers
 from kernet_core.data.definition import ColumnType, ReadOptions
 from kernet_core.data.encoding import as_frame
 from kernet_core.data.levels import level_label
-from kernet_core.data.names import name_words
+from kernet_core.data.names import find_column, name_words
+from kernet_core.data.number_text import matches
+from kernet_core.errors import SettingError
 
 _DATE_NAME = re.compile(r"(?<!to )\b(date|timestamp)\b|(dt|\b(at|on|created|start|end))$")
 
@@ -43,6 +45,12 @@ class Table:
         layout = [(column, str(dtype)) for column, dtype in frame.dtypes.items()]
         return cls(name, digest_of(hashlib.sha256(rows.tobytes()).hexdigest(), layout), frame)
 
+    def check_types(self) -> None:
+        """Refuse a type that was set for no column, and so had no effect."""
+        for name in self.options.types:
+            if (found := find_column(self.frame, name, SettingError)) != name:
+                raise SettingError(f"The file has no column '{name}'. Did you mean '{found}'?")
+
     @cached_property
     def columns(self) -> pd.DataFrame:
         """One row per column: its type, its numbers of blanks and distinct values, an example."""
@@ -58,7 +66,7 @@ def column_type(column: pd.Series) -> ColumnType:
 
 
 def holds_dates(column: pd.Series) -> bool:
-    """True also for dates that are still text or numbers, such as those in an unsettled order."""
+    """True also for dates that are still text or numbers, and for months such as 2024-03."""
     if column.dtype.kind in "iuf" and _DATE_NAME.search(name_words(str(column.name))):
         dates = dates_from_numbers(column.dropna().to_numpy(float))
         return len(dates) > 0 and not np.isnat(dates).any()
@@ -66,7 +74,7 @@ def holds_dates(column: pd.Series) -> bool:
         return column.dtype.kind == "M"
     glimpse = column.iloc[column.notna().to_numpy().nonzero()[0][:50]]
     text = pa.array([str(value) for value in glimpse], pa.string())
-    return len(text) > 0 and bool(DateText.parse(text).found.mean() > 0.5)
+    return len(text) > 0 and bool((DateText.parse(text).found | matches(text, PERIOD)).mean() > 0.5)
 
 
 def digest_of(*parts: object) -> str:

@@ -41,10 +41,13 @@ def test_sentence_and_spellings():
     assert list(status_counts(source.frame, "status").values()) == [3, 1]
 
 
-@pytest.mark.parametrize("name", ["CNSR", "censored", "cens", "isCensored", "alive", "is_active"])
+@pytest.mark.parametrize(
+    "name",
+    ["CNSR", "censored", "cens", "isCensored", "alive", "is_active", "no_event", "Status (0=dead)"],
+)
 def test_a_censoring_flag_needs_a_choice(name):
     source = table(**{"time": [1, 2, 3], name: [0, 1, 1]})
-    with pytest.raises(OutcomeError, match=f"'{name}' is named like a censoring flag"):
+    with pytest.raises(OutcomeError, match="is named like a censoring flag"):
         build_cohort(source, replace(TIMED, event=name))
     chosen = replace(TIMED, event=name, event_values=("0",))
     assert build_cohort(source, chosen).outcome.n_events == 1
@@ -65,6 +68,7 @@ def test_a_censoring_flag_needs_a_choice(name):
         ({"time": range(-5, 3)}, {}, "'time' is negative in 5 rows"),
         ({"time": [None] * 8}, {}, "No row has a usable outcome.*'time' is blank"),
         ({"time": [None, 5] * 4}, {}, "missing for 4 of the 4 censored rows"),
+        ({"status": [None, 1] * 4}, {}, "blank in 4 rows and an event in all the others"),
         ({"time": ["2024-01-01"] * 8}, {}, "holds dates"),
         ({"time": ["3 months", "2 years"] * 4}, {}, "'time' holds values such as '2 years'"),
     ],
@@ -89,6 +93,12 @@ def test_every_row_left_out_has_its_reason():
     assert cohort.source_rows.tolist() == [0, 6, 7, 8, 9]
     assert cohort.frame["time"].to_dict() == {0: 5, 1: 8, 2: 9, 3: 10, 4: 11}
     assert "'C' (2), 'T' (1)" in cohort.caveats[0] and "competing event" in cohort.caveats[0]
+
+
+def test_a_totals_row_without_a_label_is_left_out():
+    source = table(time=[*range(1, 21), 210], status=[0, 1] * 10 + [10])
+    cohort = build_cohort(source, replace(TIMED, event_values=("1",)))
+    assert len(cohort.outcome) == 20 and "totals row" in cohort.left_out["reason"][0]
 
 
 def test_the_first_filled_time():
@@ -139,6 +149,39 @@ def test_dates_with_a_cutoff():
     ):
         with pytest.raises(OutcomeError, match=message):
             build_cohort(source, replace(DATED, **changes))
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "status"), [("2099-12-31", "status"), ("2099-12-31", None), ("2024-03-01", None)]
+)
+def test_a_date_that_stands_for_still_active(stand_in, status):
+    ends = [f"2024-01-1{day}" for day in range(5)] + [stand_in] * 5
+    columns = {"start": ["2024-01-01"] * 10, "end": ends, "status": [1] * 5 + [0] * 5}
+    with pytest.raises(OutcomeError, match=f"'end' is {stand_in}.*blank marker"):
+        build_cohort(table(**columns), replace(DATED, event=status, cutoff=None))
+    named = table(options=ReadOptions(blanks=(stand_in,)), **columns)
+    assert outcome(build_cohort(named, replace(DATED, event=status)))[5:] == [(60, False)] * 5
+
+
+@given(st.lists(st.tuples(st.integers(0, 70), st.none() | st.integers(0, 70)), max_size=20))
+def test_dated_outcomes_match_brute_force(spans):
+    """Each span is the day of 2024 on which it starts and, unless still active, its length."""
+    spans, cutoff = [(0, 1), (0, None), *spans], 60
+
+    def date(day):
+        return f"{pd.Timestamp('2024-01-01') + pd.Timedelta(days=day):%d %b %Y}"
+
+    source = table(
+        start=[date(start) for start, _ in spans],
+        end=[None if length is None else date(start + length) for start, length in spans],
+    )
+    expected = [
+        (cutoff - start, False) if length is None or start + length > cutoff else (length, True)
+        for start, length in spans
+        if start <= cutoff
+    ]
+    cohort = build_cohort(source, DATED)
+    assert outcome(cohort) == expected and len(cohort.left_out) == len(spans) - len(expected)
 
 
 def test_dates_the_wrong_way_round():

@@ -37,6 +37,8 @@ def read(*args, **options):
         (["1 month", "12 months"], [1, 12]),
         (["1e3", ".5", "5.", " 7 "], [1000, 0.5, 5, 7]),
         (["1", "NA", ".", "'--", " ", "#N/A", "NaN", "-"], [1, *[None] * 7]),
+        (["kr 5,50", "kr 7"], [5.5, 7]),
+        (["1", ".a", ".Z", "._", "#NV"], [1, *[None] * 4]),
         (["12.5", "13,5"], [12.5, 13.5]),
     ],
 )
@@ -73,6 +75,9 @@ def test_a_mark_that_could_be_either():
     for cell, separator in (("1.234", ";"), ("1,234", ";"), ("1,234", "\t")):
         with pytest.raises(FileError, match=f"'x', '{cell}'.*decimal mark"):
             load([cell, "5"], separator)
+    for separator in ",\t":
+        with pytest.raises(FileError, match="decimal mark"):
+            load(["987", "1.234"], separator)
     assert load(["1.5", "2,5", "3,5", "1,234"], ";").strays == {"x": {"1,234": 1}}
 
 
@@ -82,6 +87,11 @@ def test_stray_words_are_blanked_and_counted():
     assert table.strays == {"x": {"<5": 2, "inf": 1}}
     assert table.stray_rows["x"].tolist() == [60, 61, 62]
     assert load([*range(30), *["not done"] * 40]).strays == {"x": {"not done": 40}}
+
+
+def test_numbers_among_many_words_become_categories_with_a_note():
+    table = load([*range(40), *(f"<{limit}" for limit in range(15))] * 3)
+    assert table.frame["x"].dtype == "category" and "'<0'" in table.notes[0]
 
 
 def test_the_user_names_blanks_and_types():
@@ -111,6 +121,7 @@ def test_true_and_false():
             for cell in (
                 *("2024-01-31", "2024/1/31", "31/01/2024", "1/31/24", "31.01.2024", "31JAN2024"),
                 *("31-Jan-24", "31 January 2024", "Jan 31, 2024", "January 31st, 2024"),
+                *("Wednesday, January 31, 2024", "31. 1. 2024", "2024年1月31日"),
             )
         ),
         ("31/01/55", "1955-01-31"),

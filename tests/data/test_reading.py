@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kernet_core as kc
-from kernet_core.data import limits, reading
+from kernet_core.data import limits
 from kernet_core.data.definition import ReadOptions
-from kernet_core.data.reading import Table, Upload, iter_frames, load_table
+from kernet_core.data.reading import Table, Upload, load_table
 from kernet_core.errors import FileError, KernetError, SettingError
 
 HEADER = "id,plan,city,price,days,status"
@@ -95,6 +95,11 @@ FORMS = {
     "split accents": CLEAN.replace("ü", "u\u0308", 2),
     "files joined": lines(HEADER, *ROWS[:5], HEADER, *ROWS[5:]),
     "totals": CLEAN + "Total,,,201,2340,6\n",
+    "totals, means and a footnote": CLEAN
+    + "Total général,,,201,2340,6\nMean:,,,17,195,0.5\n,,,,,\nMade by the sales team,,,,,\n",
+    "subtotals": lines(HEADER, *ROWS[:6], "Subtotal,,,82,630,3", *ROWS[6:], "Grand Total,,,2,2,6"),
+    "psql": lines(*(r.replace(",", " | ") for r in [HEADER, "----+----", *ROWS, "(12 rows)"])),
+    "marked files joined": lines("\ufeff" + HEADER, *ROWS[:5], "\ufeff" + HEADER, *ROWS[5:]),
     "sql footer": CLEAN + "\n(12 rows affected)\n",
     "excel's guard for zeros": lines(HEADER, *(f'="{row[:3]}"{row[3:]}' for row in ROWS)),
 }
@@ -129,6 +134,27 @@ def test_excel_sheets_dates_and_numbers_typed_as_text():
     }
     with pytest.raises(FileError, match=r"no sheet 'other'.*big, small"):
         load(content, sheet="other")
+
+
+def test_excel_passes_over_a_hidden_sheet():
+    book = openpyxl.load_workbook(io.BytesIO(workbook(data=[["x"], [1]], codes=[["k"], [1], [2]])))
+    book["codes"].sheet_state = "hidden"
+    book.save(buffer := io.BytesIO())
+    assert plain(load(buffer.getvalue()).frame) == {"x": [1]}
+
+
+def test_excel_columns_that_mix_stored_numbers_and_text():
+    content = workbook(data=[["seats", "dose"], [950, 1.234], ["1.200", "2.500"]])
+    assert plain(load(content, decimal=",").frame) == {"seats": [950, 1200], "dose": [1.234, 2.5]}
+    with pytest.raises(FileError, match="decimal mark"):
+        load(workbook(data=[["seats"], [950], ["1.200"]]))
+
+
+def test_dates_that_excel_half_converted_in_the_wrong_order():
+    days = [datetime.date(2024, 3, day) for day in range(1, 21)]
+    cells = [d.replace(month=d.day, day=3) if d.day <= 12 else f"{d:%d/%m/%Y}" for d in days]
+    table = load(workbook(data=[["when", "n"], *([cell, 1] for cell in cells)]))
+    assert table.frame["when"].dt.date.tolist() == days and "Swapped" in table.notes[0]
 
 
 def test_parquet_keeps_values_exactly():
@@ -195,13 +221,26 @@ def test_users_text_stays_as_typed():
     assert plain(load(frame.to_csv(index=False)).frame) == plain(frame)
 
 
+def test_prose_over_several_lines_is_no_stray_quote():
+    text = "Flat 2, 1 High St, Oldtown, Kent,\nEngland, UK"
+    assert load(pd.DataFrame({"a": [1], "b": text, "c": 2}).to_csv(index=False)).frame.b[0] == text
+
+
 def test_repeated_and_missing_names():
     assert list(load("a,a,,a (2),b\n1,2,3,4,5\n").frame) == ["a", "a (3)", "column 3", "a (2)", "b"]
 
 
 def test_accents_far_down_a_large_file():
-    content = ("name,x\n" + "plain words here,1\n" * 150_000 + "Müller,2\n").encode("cp1252")
-    assert load(content).frame["name"].iloc[-1] == "Müller"
+    text = "name,x\n" + "plain words here,1\n" * 150_000 + "Müller,2\n"
+    assert load(text).frame["name"].iloc[-1] == "Müller"
+    with pytest.raises(FileError, match="Save it again as UTF-8"):
+        load(text.encode("cp1252"))
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_letter_that_straddles_the_first_block(shift):
+    table = load("n" * (shift + 1) + ",x\n" + ("東京" * 50 + ",1\n") * 8_000)
+    assert set(table.frame.iloc[:, 0]) == {"東京" * 50} and not table.notes
 
 
 def zipped(name, content):
@@ -226,7 +265,15 @@ BAD_FILES = {
     "cut excel": (workbook(a=[["x"], [1]])[:-200], "cut off"),
     "cut parquet": (pd.DataFrame({"x": [1]}).to_parquet()[:-20], "cut off"),
     "stray separator": (CLEAN.replace("São Paulo", "São, Paulo", 1), "starts '001,.*7 fields"),
-    "open quote": (lines("a,b", *["1,x"] * 400, '2,"y', "3,z", "4,z"), "never closed"),
+    "open quote": (lines("a,b,c", *["1,1,x"] * 400, '2,2,"y', "3,3,z", "4,4,z"), "never closed"),
+    "two stray quotes": (
+        lines(HEADER, *ROWS[:3], '4,"Pro,a,1,2,1', *ROWS[4:6], '7,"Pro,b,1,2,1', *ROWS[7:]),
+        "before 'Pro,a.*never closed",
+    ),
+    "backslashed quotes": (lines("a,b", '1,"x"', '2,"y"', r'3,"say \"hi, you\""'), "backslashes"),
+    "decimal commas between commas": (lines("id,x,t", "a,1,5,7", "b,2,5,9"), "holds the separator"),
+    "one row with another separator": (CLEAN + "013;Pro;São Paulo;1;2;1\n", "1 field"),
+    "one endless line": ("a," * 1_100_000, "lines too long"),
     "two separators": (lines(HEADER, *ROWS * 30, *(f"{i}; a; b" for i in range(40))), "1 field"),
 }
 
@@ -268,7 +315,11 @@ def test_names_are_only_names(tmp_path):
 def test_read_table_takes_a_file_object_and_checks_its_options():
     frame = kc.read_table(io.BytesIO(b"x,y\n1,-99\n2,5\n"), blanks=[-99], types={"x": "category"})
     assert plain(frame) == {"x": ["1", "2"], "y": [None, 5]}
-    for types, message in (({"z": "number"}, "no column 'z'"), ({"x": "int"}, "number, category")):
+    for types, message in (
+        ({"z": "number"}, "no column 'z'"),
+        ({"X": "number"}, "Did you mean 'x'"),
+        ({"x": "int"}, "number, category"),
+    ):
         with pytest.raises(SettingError, match=message):
             kc.read_table(io.BytesIO(b"x\n1\n"), types=types)
 
@@ -287,35 +338,6 @@ def test_table_from_a_frame_and_its_summary():
     ]
     assert list(table.frame.index) == [0, 1] and list(frame.index) == [5, 9]
     assert table.digest != Table.from_frame("mine", frame.assign(x=1.0)).digest
-
-
-@pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".parquet"])
-def test_chunks_read_as_the_whole_file_does(tmp_path, monkeypatch, suffix):
-    """Whatever settles a column's type comes only in the last row."""
-    n = 70_000
-    columns = {
-        "id": [*map(str, range(1, n)), "007"],
-        "long": ["5"] * (n - 1) + ["1234567890123456789"],
-        "amount": ["1.234"] * (n - 1) + ["1.234,5"],
-        "when": ["01/02/2024"] * (n - 1) + ["13/02/2024"],
-        "plan": ["pro"] * (n // 3) + ["Pro"] * (n - n // 3),
-        "age": ["40"] * (n - 1) + ["old"],
-    }
-    path = tmp_path / f"late{suffix}"
-    frame = pd.DataFrame(columns)
-    frame.to_parquet(path) if suffix == ".parquet" else frame.to_csv(path, sep=";", index=False)
-    monkeypatch.setattr(reading, "CHUNK_ROWS", 1_000)
-    chunks, fractions = zip(*iter_frames(path, ReadOptions(types={"absent": "date"})), strict=True)
-    assert len(chunks) > 1 and sorted(fractions) == list(fractions) and fractions[-1] == 1
-    assert chunks[-1].attrs["strays"] == {"age": {"old": 1}}
-    assert chunks[0].iloc[0].tolist() == ["1", "5", 1234, pd.Timestamp("2024-02-01"), "Pro", 40]
-    pd.testing.assert_frame_equal(pd.concat(chunks, ignore_index=True), load_table(path).frame)
-
-
-def test_chunks_keep_a_record_that_is_all_blank(tmp_path):
-    (path := tmp_path / "new.csv").write_text("a,b\n1,x\n,\n2,y\n,\n")
-    ((frame, _),) = iter_frames(path)
-    assert plain(frame) == {"a": [1, None, 2], "b": ["x", None, "y"]}
 
 
 @given(

@@ -50,11 +50,16 @@ LEAKS = {
     "total paid": lambda d, u: d.price * d.time * (0.95 + u / 10),
     "total paid by plan": lambda d, u: d.plan.map({"a": 1, "b": 5, "c": 30}) * d.time,
     "price per day": lambda d, u: d.price / d.time,
+    "age at the end, in days": lambda d, u: d.age * 365.25 + d.time,
+    "total paid with a fee": lambda d, u: d.price * np.ceil(d.time / 30) + 50,
+    "discharged dead": lambda d, u: np.where(d.event & (u < 0.2), "expired", "home"),
+    "measured after six months": lambda d, u: np.where((d.time > 180) & (u < 0.8), u, np.nan),
+    "renewed once": lambda d, u: (d.time > 365) & (u < 0.6),
     "age at the end": lambda d, u: d.age + d.time / 365.25,
 }
 
 
-@pytest.mark.parametrize("n", [800, 30_000])
+@pytest.mark.parametrize("n", [800, 12_000])
 @pytest.mark.parametrize("kind", LEAKS)
 def test_leaks_are_left_out_and_nothing_else(kind, n):
     frame, rng = patients(n)
@@ -68,6 +73,27 @@ def test_leaks_are_left_out_and_nothing_else(kind, n):
 def test_plain_leaks_are_found_in_thirty_rows(kind):
     frame, rng = patients(30)
     assert list(excluded(frame.assign(x=LEAKS[kind](frame, rng.random(30))))) == ["x"]
+
+
+def test_a_total_made_from_two_other_columns():
+    frame, rng = patients(800)
+    seats = rng.integers(1, 30, 800)
+    assert list(excluded(frame.assign(seats=seats, x=seats * frame.price * frame.time))) == ["x"]
+
+
+def test_a_contract_that_puts_off_the_event_stays():
+    rng = np.random.default_rng(0)
+    yearly, joined = rng.random(3000) < 0.4, rng.uniform(0, 1500, 3000)
+    lifetime = rng.exponential(500, 3000) + 365 * yearly
+    columns = {"yearly": yearly, "joined_in": 2024 - joined // 365, "event": lifetime <= joined}
+    assert not excluded(pd.DataFrame(columns).assign(time=np.minimum(lifetime, joined)))
+
+
+def test_two_honest_predictors_that_all_but_fix_the_time_stay():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 1000))
+    assert not excluded(
+        pd.DataFrame({"a": a, "b": 50 * b, "time": np.exp(a + b + noise / 2), "event": 1})
+    )
 
 
 def test_a_name_lowers_the_bar_but_does_not_convict():
@@ -94,6 +120,7 @@ def test_columns_that_are_no_features():
         "code": ([f"P{row}" for row in rows], "identifier"),
         "notes": ([f"seen on the ward, bed {row}" for row in rows], "Free text"),
         "seen": (pd.Timestamp("2020") + pd.to_timedelta(rows % 9, "D"), "A date"),
+        "month": ([f"2020-0{1 + row % 9}" for row in rows], "A date"),
         "unclear": ([f"0{1 + row % 9}/02/2020" for row in rows], "A date"),
     }
     honest = {
