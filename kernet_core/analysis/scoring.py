@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,14 +18,17 @@ from kernet_core.analysis.support import (
 )
 from kernet_core.arrays import Bools, Floats
 from kernet_core.data.definition import ColumnType, OutcomeDefinition, ReadOptions
-from kernet_core.data.encoding import as_frame
+from kernet_core.data.durations import ONE_DAY, read_dates, stated_date
+from kernet_core.data.encoding import as_frame, quoted_list
 from kernet_core.data.features import NumberFeature, number_label
-from kernet_core.data.levels import level_key
 from kernet_core.data.outcome_columns import time_survived
+from kernet_core.data.statuses import Statuses
 from kernet_core.errors import FeatureError, SettingError
+from kernet_core.models.kernet.net import row_blocks
 
 N_LEADING = 3
 HAD_EVENT = "already had the event"
+_BATCH_CELLS = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +47,25 @@ class Scorer:
     def __post_init__(self) -> None:
         if not len(self.horizons) or not all(0 < time < np.inf for time in self.horizons):
             raise SettingError("Give one or more horizons, each a time above 0, such as 30,90.")
+        if self.as_of is not None:
+            stated_date(self.as_of, "as-of date")
+            if self.given is None:
+                raise SettingError(
+                    "An as-of date needs the column of start dates to count from. Name it as "
+                    "the given column."
+                )
 
     @property
     def read_options(self) -> ReadOptions:
         """Reads a new file's columns as the kinds that they were in training."""
-        return reading_like_training(self.groups, self._id)
+        return reading_like_training(self.groups, self.id_column)
 
     def risk_column(self, horizon: float) -> str:
         return f"risk_{number_label(horizon)}"
 
     def score(self, X: pd.DataFrame, first_row: int = 0) -> pd.DataFrame:
         frame, model = as_frame(X), self.groups.model
-        if self.id_column is not None and self.id_column not in frame:
-            raise FeatureError(f"There is no column '{self.id_column}' to take IDs from.")
+        key, ids = self._ids(frame, first_row)
         elapsed = self.elapsed(frame)
         points = model.embed(frame)
         forecasts = self._forecasts(points, elapsed)
@@ -63,7 +74,7 @@ class Scorer:
         end = f"{number_label(model.grid_.follow_up)} {self._outcome.unit}".strip()
         notes = {
             HAD_EVENT: self._had_event(frame),
-            "time survived is blank or negative": unknown,
+            "time survived is blank, unreadable or negative": unknown,
             f"blank past the training follow-up ({end})": cut_short,
             "median not reached": np.isinf(forecasts["median"]),
         }
@@ -79,13 +90,10 @@ class Scorer:
             "note": join_reasons(notes, otherwise=""),
         }
         for place in range(1, N_LEADING + 1):
-            cluster = forecasts[f"cluster_{place}"].astype(np.int32)
+            cluster = np.nan_to_num(forecasts[f"cluster_{place}"], nan=-1).astype(np.int32)
             columns[f"cluster_{place}"] = pd.arrays.IntegerArray(cluster, cluster < 0)
-        if self._id is not None and self._id in frame:
-            key = {self._id + "_id" * (self._id in columns): frame[self._id].array}
-        else:
-            key = {"row": np.arange(len(frame)) + first_row + 1}
-        return pd.DataFrame(key | columns, index=frame.index, copy=False)
+        key += "_id" * (key in columns)
+        return pd.DataFrame({key: ids} | columns, index=frame.index, copy=False)
 
     def elapsed(self, frame: pd.DataFrame) -> Floats | None:
         if self.given is None:
@@ -104,22 +112,54 @@ class Scorer:
         return pd.DataFrame(best)
 
     def _forecasts(self, points: Floats, elapsed: Floats | None) -> dict[str, Floats]:
-        model, last = self.groups.model, max(self.horizons)
+        """The numeric columns. A row with nothing left to forecast is NaN in all of them."""
         names = [*map(self.risk_column, self.horizons), "median"]
-        names += [f"restricted_mean_{number_label(last)}"]
+        names += [f"restricted_mean_{number_label(max(self.horizons))}"]
         names += [f"{what}_{n + 1}" for n in range(N_LEADING) for what in ("cluster", "share")]
-        values = np.empty((len(names) + 1, len(points)))
-        at_risk = np.ascontiguousarray(model.summaries_.at_risk.T)
-        for rows, weights in model.net_.weights(points):
+        values, order = np.full((len(names) + 1, len(points)), np.nan), np.arange(len(points))
+        if elapsed is not None:
+            # Rows that have come equally far share a batch, which skips the steps behind them.
+            order = order[elapsed < self.groups.model.grid_.follow_up]
+            order = order[np.argsort(elapsed[order])]
+        for batch in row_blocks(len(order), max(_BATCH_CELLS // len(self.groups.model.grid_), 1)):
+            rows = order[batch]
             survived = None if elapsed is None else elapsed[rows]
-            curves = model.forecast_from_weights(weights)
-            curves = curves if survived is None else curves.given(survived)
-            behind = backing(weights, at_risk[step_after(model, survived)], N_LEADING)
-            leading = np.stack([behind.clusters, behind.shares], axis=2).reshape(len(curves), -1)
-            risks = 1 - curves.at(self.horizons)
-            summaries = [curves.median, curves.restricted_mean(last)]
-            values[:, rows] = np.column_stack([risks, *summaries, leading, behind.similar]).T
+            values[:, rows] = self._forecast_batch(points[rows], survived).T
         return dict(zip([*names, "similar_records"], values, strict=True))
+
+    def _forecast_batch(self, points: Floats, elapsed: Floats | None) -> Floats:
+        model = self.groups.model
+        steps = step_after(model, elapsed)
+        first = int(steps.min())
+        hazard = np.zeros((len(points), len(model.grid_)))
+        evidence = np.empty((len(points), 2 * N_LEADING + 1))
+        for rows, weights in model.net_.weights(points):
+            hazard[rows, first:] = model.hazard(weights, first)
+            own = steps[rows] if steps.max() > first else first
+            behind = backing(weights, self._at_risk_by_step[own], N_LEADING)
+            evidence[rows, :-1:2], evidence[rows, 1::2] = behind.clusters, behind.shares
+            evidence[rows, -1] = behind.similar
+        # The step before the first stays, with no hazard, to mark where the first begins.
+        kept = slice(max(first - 1, 0), None)
+        ahead = replace(model.grid_, ends=model.grid_.ends[kept], middles=model.grid_.middles[kept])
+        curves = ahead.curves(hazard[:, kept])
+        curves = curves if elapsed is None else curves.given(elapsed)
+        summaries = curves.median, curves.restricted_mean(max(self.horizons))
+        return np.column_stack([1 - curves.at(self.horizons), *summaries, evidence])
+
+    @cached_property
+    def _at_risk_by_step(self) -> Floats:
+        return np.ascontiguousarray(self.groups.model.summaries_.at_risk.T)
+
+    def _ids(self, frame: pd.DataFrame, first_row: int) -> tuple[str, Any]:
+        if self.id_column is not None and self.id_column not in frame:
+            raise FeatureError(
+                f"There is no column '{self.id_column}' to take IDs from. The columns are "
+                f"{quoted_list(list(frame.columns))}."
+            )
+        if self._id is not None and self._id in frame:
+            return self._id, frame[self._id].array
+        return "row", np.arange(len(frame)) + first_row + 1
 
     @property
     def _outcome(self) -> OutcomeDefinition:
@@ -130,24 +170,27 @@ class Scorer:
         return self.id_column or self._outcome.id
 
     def _had_event(self, frame: pd.DataFrame) -> Bools:
-        outcome = self._outcome
+        """By the status, or else by a filled end date. An end after `as_of` is still to come."""
+        outcome, had = self._outcome, np.zeros(len(frame), dtype=bool)
         if outcome.event in frame:
-            codes, statuses = pd.factorize(frame[outcome.event])
-            events = set(map(level_key, outcome.event_values))
-            return np.array([*(level_key(value) in events for value in statuses), False])[codes]
-        if outcome.event is None and outcome.end in frame and self.as_of is not None:
-            day_first = self.groups.model.card_.reading.day_first
-            return time_survived(frame, str(outcome.end), self.as_of, "days", day_first) >= 0
-        return np.zeros(len(frame), dtype=bool)
+            had = Statuses.of(frame[outcome.event]).among(outcome.event_values)
+        if outcome.end in frame and (self.as_of or outcome.event is None):
+            ends = read_dates(frame[outcome.end], self.read_options).values
+            had = ~np.isnat(ends) if outcome.event is None else had
+            if self.as_of:
+                had &= ~(ends >= stated_date(self.as_of, "as-of date") + ONE_DAY)
+        return had
 
 
 def reading_like_training(groups: Groups, id_column: str | None = None) -> ReadOptions:
     """The training file's blank markers and column kinds, for reading another file."""
-    model = groups.model
+    card = groups.model.card_
     types: dict[str, ColumnType] = {
         feature.name: "number" if isinstance(feature, NumberFeature) else "category"
-        for feature in model.encoding_.features
+        for feature in groups.model.encoding_.features
     }
-    if id_column:
-        types[id_column] = "category"
-    return replace(model.card_.reading, types=types | model.card_.reading.types, sheet=None)
+    types |= dict.fromkeys(card.date_features, "date")
+    # An ID is copied as it is written, unless the model needs its value.
+    if id_column := id_column or (card.outcome or OutcomeDefinition()).id:
+        types.setdefault(id_column, "category")
+    return replace(card.reading, types=types | card.reading.types, sheet=None)

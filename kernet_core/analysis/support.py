@@ -1,6 +1,7 @@
 """How much stands behind each forecast, and the flag that says when it is little."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from kernet_core.arrays import Bools, Floats, Ints
-from kernet_core.data.features import NumberFeature
+from kernet_core.data.features import Feature, NumberFeature
 from kernet_core.models.kernet.counts import PSEUDO_RECORDS
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 FEW_RECORDS = 10
 SUPPORTED = "ok"
+NO_FORECAST = "no forecast"
+_NEW_LEVEL, _NEW_RANGE, _NEW_BLANK = np.array([1, 2, 4], dtype=np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,26 +50,34 @@ def backing(weights: Floats | sparse.csr_array, at_risk: Floats, n_leading: int)
     return Backing(similar, np.where(shares > 0, clusters, -1), shares)
 
 
-def unfamiliar_values(model: "SurvivalKernet", frame: pd.DataFrame) -> dict[str, Bools]:
-    """For each feature, the rows whose value is outside its training range or levels."""
+def unfamiliar_values(model: "SurvivalKernet", frame: pd.DataFrame) -> dict[str, Ints]:
+    """For each feature, how each row's value is unlike any in training; 0 where it is not."""
     pairs = zip(model.encoding_.features, model.encoding_.read(frame), strict=True)
-    return {feature.name: feature.unfamiliar(values) for feature, values in pairs}
+    return {feature.name: _novelty(feature, values) for feature, values in pairs}
 
 
 def support_flags(
-    model: "SurvivalKernet", similar: Floats, unfamiliar: dict[str, Bools]
+    model: "SurvivalKernet", similar: Floats, unfamiliar: dict[str, Ints]
 ) -> pd.Categorical:
-    new_level, new_range = np.zeros((2, len(similar)), dtype=bool)
-    for feature in model.encoding_.features:
-        kind = new_range if isinstance(feature, NumberFeature) else new_level
-        kind |= unfamiliar[feature.name]
+    """`similar` is NaN for a row that has no forecast."""
+    novelty = reduce(np.bitwise_or, unfamiliar.values())
     reasons = {
+        NO_FORECAST: np.isnan(similar),
         "no neighbour": similar == 0,
         "few neighbours": (similar > 0) & (similar < FEW_RECORDS),
-        "unseen or rare level": new_level,
-        "value outside the training range": new_range,
+        "unseen or rare level": novelty & _NEW_LEVEL > 0,
+        "value outside the training range": novelty & _NEW_RANGE > 0,
+        "blank where training had none": novelty & _NEW_BLANK > 0,
     }
     return join_reasons(reasons, otherwise=SUPPORTED)
+
+
+def _novelty(feature: Feature, values: np.ndarray) -> Ints:
+    if isinstance(feature, NumberFeature):
+        kind, new_blank = _NEW_RANGE, np.isnan(values) & (not feature.has_blanks)
+    else:
+        kind, new_blank = _NEW_LEVEL, (values > len(feature.levels)) & (not feature.shares[-1])
+    return kind * feature.unfamiliar(values) | _NEW_BLANK * new_blank
 
 
 def join_reasons(reasons: dict[str, Bools], otherwise: str) -> pd.Categorical:

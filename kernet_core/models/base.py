@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.definition import OutcomeDefinition, ReadOptions
 from kernet_core.data.encoding import Encoding, as_frame
-from kernet_core.errors import OutcomeError
+from kernet_core.errors import OutcomeError, SettingError
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.survival.concordance import concordance
 from kernet_core.survival.curves import SurvivalCurves
@@ -29,7 +30,8 @@ class ModelCard:
     """What travels with a model besides what it learned: how its file was read, and its groups.
 
     `fingerprint` is a hash of the cohort's outcomes and `split_seed` repeats its split, so that
-    a validation on the training file can keep to the rows that were held out.
+    a validation on the training file can keep to the rows that were held out. `date_features`
+    are the features that were dates, which another file must be read as too.
     """
 
     outcome: OutcomeDefinition | None = None
@@ -40,6 +42,7 @@ class ModelCard:
     linkage: str = "ward"
     group_names: tuple[str, ...] = ()
     group_of_cluster: tuple[int, ...] = ()
+    date_features: tuple[str, ...] = ()
 
     @property
     def unit(self) -> str:
@@ -79,15 +82,16 @@ class SurvivalModel(BaseEstimator, ABC):
         split. `progress` receives reports, and cancels the fit by returning True. A fit that
         fails or is cancelled leaves the model as it was.
         """
-        rows = _training_rows(X, y, groups)
+        rng, rows = seeded_generator(self.random_state), _training_rows(X, y, groups)
         draft = type(self)(**self.get_params(deep=False))
         draft.encoding_ = Encoding.fit(rows.frame)
-        draft.card_ = ModelCard()
+        dates = (name for name in draft.encoding_.columns if rows.frame[name].dtype.kind == "M")
+        draft.card_ = ModelCard(date_features=tuple(dates))
         draft.horizon_ = float(np.quantile(rows.y.time, 0.9) or rows.y.time.max())
         tracker = Tracker(progress, "Training")
-        draft._fit(rows, np.random.default_rng(self.random_state), tracker)
+        draft._fit(rows, rng, tracker)
         tracker.part(1, 1, "Done").report(1)
-        vars(self).update(vars(draft))
+        self.__dict__.update(vars(draft))
         return self
 
     def predict_survival(self, X: Any) -> SurvivalCurves:
@@ -136,6 +140,13 @@ class SurvivalModel(BaseEstimator, ABC):
 
     @abstractmethod
     def _predict_survival(self, frame: pd.DataFrame) -> SurvivalCurves: ...
+
+
+def seeded_generator(seed: Any) -> np.random.Generator:
+    whole = isinstance(seed, Integral) and not isinstance(seed, bool)
+    if seed is not None and not (whole and seed >= 0):
+        raise SettingError(f"random_state must be None or a whole number from 0, but is {seed!r}.")
+    return np.random.default_rng(seed)
 
 
 def _training_rows(X: Any, y: Any, groups: Any) -> TrainingRows:

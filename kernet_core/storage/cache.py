@@ -1,6 +1,7 @@
 """Fitted models kept on disk, so that the same request returns at once."""
 
 import hashlib
+import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
 import platformdirs
 
 from kernet_core.errors import KernetError
@@ -30,8 +32,9 @@ def cached_fit(model: Model, data_key: str, fit: Callable[[], Model]) -> Model:
     settings = model.get_params(deep=False)
     if model.random_state is None or settings.get("encoder") is not None:
         return fit()  # Neither a fresh seed nor a caller's module can be told by a key.
-    request = repr((data_key, type(model).__name__, sorted(settings.items()), _code_version()))
-    entry = folder() / f"{hashlib.sha256(request.encode()).hexdigest()}.kernet"
+    request = [data_key, type(model).__name__, settings, _code_version()]
+    text = json.dumps(request, sort_keys=True, default=_spelled_out)
+    entry = folder() / f"{hashlib.sha256(text.encode()).hexdigest()}.kernet"
     with suppress(KernetError):
         found: Model = load(entry)
         with suppress(OSError):
@@ -39,10 +42,12 @@ def cached_fit(model: Model, data_key: str, fit: Callable[[], Model]) -> Model:
         return found
     fitted = fit()
     with suppress(KernetError, OSError):
-        entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with atomic_write(entry, mode=0o600) as file:
-            file.write(to_bytes(fitted))
-        _trim_to(MAX_BYTES)
+        # A model that could not stay would push out all the others first.
+        if len(content := to_bytes(fitted)) <= MAX_BYTES:
+            entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with atomic_write(entry, mode=0o600) as file:
+                file.write(content)
+            _trim_to(MAX_BYTES)
     return fitted
 
 
@@ -58,13 +63,19 @@ def clear() -> None:
     _trim_to(-1)
 
 
+def _spelled_out(setting: object) -> object:
+    # An array's repr rounds, and would give two settings one key.
+    return setting.tolist() if isinstance(setting, np.ndarray | np.generic) else repr(setting)
+
+
 def _entries() -> list[tuple[Path, os.stat_result]]:
     """Entries and killed writes, last used first. Other files in the folder are not ours."""
     key, found = "[0-9a-f]" * 64, []
     for pattern in (f"{key}.kernet", f".{key}.kernet.*.partial"):
-        for path in folder().glob(pattern):
-            with suppress(OSError):
-                found.append((path, path.stat()))
+        with suppress(OSError):
+            for path in folder().glob(pattern):
+                with suppress(OSError):
+                    found.append((path, path.stat()))
     return sorted(found, key=lambda entry: -entry[1].st_mtime_ns)
 
 

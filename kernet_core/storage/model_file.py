@@ -1,5 +1,6 @@
 """One versioned zip of JSON and arrays per model. docs/model-file.md describes the format."""
 
+import hashlib
 import io
 import json
 import zipfile
@@ -12,7 +13,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from kernet_core.data.encoding import Encoding
-from kernet_core.errors import KernetError, ModelFileError
+from kernet_core.errors import ModelFileError
 from kernet_core.storage.atomic import atomic_write
 from kernet_core.version import VERSION
 
@@ -24,12 +25,17 @@ FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 8 * 2**30
 
 _HEADER = "model.json"
+_CHECKSUM = "sha256"
 _ARRAY = "$array"
 # A file names its kind of model from this list, and never a module to import.
 _KINDS = {
     "SurvivalKernet": "kernet_core.models.kernet.estimator",
     "GaussianProcessSurvival": "kernet_core.models.gp.estimator",
 }
+_DAMAGED = (
+    "This is not a Kernet model file, or it is damaged or cut short. "
+    "Choose a .kernet file, or save the model again."
+)
 
 
 def save(model: "SurvivalModel", path: str | PathLike[str]) -> None:
@@ -41,32 +47,36 @@ def save(model: "SurvivalModel", path: str | PathLike[str]) -> None:
 
 def load(source: str | PathLike[str] | BinaryIO, *, encoder: Any = None) -> Any:
     """Read a model. One that was fitted with the caller's own `encoder` needs it passed again."""
+    if isinstance(source, str | PathLike):
+        try:
+            with Path(source).open("rb") as file:
+                return load(file, encoder=encoder)
+        except OSError as error:
+            raise ModelFileError(f"Cannot open '{source}': {error.strerror}.") from None
     try:
-        with zipfile.ZipFile(source) as archive:
-            return _read_model(archive, _read_header(archive), encoder)
-    except KernetError:
+        return _build_model(_unpack(source), encoder)
+    except ModelFileError:
         raise
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise ModelFileError(f"Cannot open '{error.filename}': {error.strerror}.") from None
     except Exception as error:
         # Damage can surface anywhere: in zip, JSON, NumPy, validation or torch.
-        raise ModelFileError(
-            "This is not a Kernet model file, or it is damaged or cut short. "
-            "Choose a .kernet file, or save the model again."
-        ) from error
+        raise ModelFileError(_DAMAGED) from error
 
 
 def to_bytes(model: "SurvivalModel") -> bytes:
     kind = type(model).__name__
-    if kind not in _KINDS or not hasattr(model, "encoding_"):
-        raise ModelFileError(f"Only a fitted {' or '.join(_KINDS)} can be saved. Call fit first.")
-    arrays: list[np.ndarray] = []
+    if kind not in _KINDS:
+        raise ModelFileError(f"Only a {' or '.join(_KINDS)} can be saved, and this is a {kind}.")
+    if not hasattr(model, "encoding_"):
+        raise ModelFileError("This model has learned nothing to save. Call fit first.")
+    members: dict[str, bytes] = {}
 
     def set_aside(value: np.ndarray | np.generic) -> Any:
         if isinstance(value, np.generic):
             return value.item()
-        arrays.append(value)
-        return {_ARRAY: f"{len(arrays) - 1}.npy"}
+        name, buffer = f"{len(members)}.npy", io.BytesIO()
+        np.save(buffer, value, allow_pickle=False)
+        members[name] = buffer.getvalue()
+        return {_ARRAY: name}
 
     header = {
         "format": FORMAT,
@@ -79,52 +89,79 @@ def to_bytes(model: "SurvivalModel") -> bytes:
         "horizon": model.horizon_,
         "state": model.get_state(),
     }
+    text = json.dumps(header, default=set_aside).encode()
+    return pack({_HEADER: text} | members)
+
+
+def pack(members: dict[str, bytes]) -> bytes:
+    """The zip of these members, with the checksum that ties them together."""
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open(_HEADER, "w") as member:
-            member.write(json.dumps(header, default=set_aside).encode())
-        for number, array in enumerate(arrays):
-            with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in (members | {_CHECKSUM: _checksum(members)}).items():
+            # A bare ZipInfo has a fixed date, so one model always gives the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
     return buffer.getvalue()
 
 
-def _read_header(archive: zipfile.ZipFile) -> bytes:
-    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise ModelFileError(f"This model file unpacks to over {MAX_UNPACKED_BYTES >> 30} GB.")
-    text = archive.read(_HEADER)
-    header = json.loads(text)
-    if header["format"] != FORMAT:
-        raise ModelFileError("This is not a Kernet model file. Choose a .kernet file.")
-    if header["format_version"] > FORMAT_VERSION:
+def _checksum(members: dict[str, bytes]) -> bytes:
+    """As `sha256sum` prints it. The zip's own checksums would pass an edited or swapped member."""
+    lines = (f"{hashlib.sha256(members[name]).hexdigest()}  {name}\n" for name in sorted(members))
+    return "".join(lines).encode()
+
+
+def _unpack(file: BinaryIO) -> dict[str, bytes]:
+    with zipfile.ZipFile(file) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise ModelFileError(f"This model file unpacks to over {MAX_UNPACKED_BYTES >> 30} GB.")
+        header = json.loads(archive.read(_HEADER))
+        if header["format"] != FORMAT:
+            raise ModelFileError(_DAMAGED)
+        if header["format_version"] > FORMAT_VERSION:
+            raise ModelFileError(
+                f"This model file is from a newer Kernet (format {header['format_version']}; this "
+                f"release reads up to {FORMAT_VERSION}). Upgrade Kernet to open it."
+            )
+        members = {name: archive.read(name) for name in archive.namelist()}
+    if members.pop(_CHECKSUM) != _checksum(members):
         raise ModelFileError(
-            f"This model file is from a newer Kernet (format {header['format_version']}; this "
-            f"release reads up to {FORMAT_VERSION}). Upgrade Kernet to open it."
+            "This model file is damaged, or was edited after it was saved. Save the model again."
         )
-    return text
+    return members
 
 
-def _read_model(archive: zipfile.ZipFile, text: bytes, encoder: Any) -> "SurvivalModel":
+def _build_model(members: dict[str, bytes], encoder: Any) -> "SurvivalModel":
     from kernet_core.models.base import ModelCard
 
     def bring_back(entry: dict[str, Any]) -> Any:
-        if set(entry) != {_ARRAY}:
+        # A column may be called $array too, but its entry names no member.
+        if set(entry) != {_ARRAY} or entry[_ARRAY] not in members:
             return entry
-        # Reading the whole member makes zipfile verify its checksum.
-        return np.load(io.BytesIO(archive.read(entry[_ARRAY])), allow_pickle=False)
+        array = np.load(io.BytesIO(members[entry[_ARRAY]]), allow_pickle=False)
+        if np.isnan(array).any():
+            raise ModelFileError(_DAMAGED)
+        return array
 
-    header = json.loads(text, object_hook=bring_back)
+    header = json.loads(members[_HEADER], object_hook=bring_back)
     kind = getattr(import_module(_KINDS[header["kind"]]), header["kind"])
-    own_encoder = {} if encoder is None else {"encoder": encoder}
-    parameters = {name: _as_tuples(value) for name, value in header["parameters"].items()}
-    model = kind(**parameters, **own_encoder)
+    model = kind(**{name: _as_tuples(value) for name, value in header["parameters"].items()})
+    if encoder is not None:
+        if "encoder" not in model.get_params():
+            raise ModelFileError(f"A {header['kind']} has no encoder. Load it without one.")
+        model.set_params(encoder=encoder)
     model.encoding_ = TypeAdapter(Encoding).validate_python(header["encoding"])
     model.card_ = TypeAdapter(ModelCard).validate_python(header["card"])
     model.horizon_ = float(header["horizon"])
     model.set_state(header["state"])
-    # Parts that do not fit together fail here, and not in the middle of someone's forecast.
-    model.predict_survival(model.encoding_.typical_row())
+    _try_out(model)
     return model
+
+
+def _try_out(model: "SurvivalModel") -> None:
+    """Parts that do not fit together fail here, and not in the middle of someone's forecast."""
+    curve = model.predict_survival(model.encoding_.typical_row())
+    falls = (np.diff(np.r_[1, curve.survival[0], 0]) <= 1e-12).all()
+    if not (falls and (np.diff(curve.times) > 0).all() and 0 < model.horizon_ <= curve.follow_up):
+        raise ModelFileError(_DAMAGED)
 
 
 def _as_tuples(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Forecast survival curves: what every model returns, and all that metrics and charts see."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -91,14 +92,18 @@ class SurvivalCurves:
         """Expected event-free time within the horizon: the area under each curve."""
         if horizon < 0:
             raise SettingError("The horizon cannot be negative.")
-        origin = self._origin
-        return (self._area_to(origin + horizon) - self._area_to(origin)) / self._survived
+        starts, ends = self._origin, self._origin + horizon
+        # Only the stretch itself is summed: a difference of areas from zero loses a low curve.
+        slabs = self.survival[:, 1:] + self.survival[:, :-1]
+        slabs *= (self.times[1:] > starts[:, None]) & (self.times[1:] <= ends[:, None])
+        area = slabs @ np.diff(self.times) / 2 + self._past_knot(ends) - self._past_knot(starts)
+        return area / self._survived
 
     @property
     def _origin(self) -> Floats:
         return np.zeros(len(self)) if self.elapsed is None else self.elapsed
 
-    @property
+    @cached_property
     def _survived(self) -> Floats:
         """What conditioning divides by; NaN where nobody is left to condition on."""
         if self.elapsed is None:
@@ -123,9 +128,8 @@ class SurvivalCurves:
         # The allowance keeps elapsed + (follow-up - elapsed) inside despite rounding.
         return np.where(times <= self.follow_up * (1 + 1e-12), values, np.nan)
 
-    def _area_to(self, ends: Floats) -> Floats:
-        slabs = self.survival[:, 1:] + self.survival[:, :-1]
-        slabs *= self.times[1:] <= ends[:, None]
+    def _past_knot(self, ends: Floats) -> Floats:
+        """The area from the last knot at or before each row's time, up to that time."""
         last = np.searchsorted(self.times, ends, side="right") - 1
         edge = self.survival[np.arange(len(self)), last] + self._from_zero(ends[:, None])[:, 0]
-        return (slabs @ np.diff(self.times) + edge * (ends - self.times[last])) / 2
+        return edge * (ends - self.times[last]) / 2

@@ -50,10 +50,24 @@ class Summaries:
     def pooled_hazard(self) -> Floats:
         return step_hazard(self.events.sum(axis=0), self.at_risk.sum(axis=0))
 
-    def hazard(self, weights: Floats | sparse.csr_array, population: Floats) -> Floats:
-        """Equation 3.3 with the pseudo-records, for kernel weights shaped (rows, clusters)."""
-        events = weights @ self.events + PSEUDO_RECORDS * population
-        return np.minimum(events / (weights @ self.at_risk + PSEUDO_RECORDS), 1.0)
+    def hazard(
+        self, weights: Floats | sparse.csr_array, population: Floats, first_step: int = 0
+    ) -> Floats:
+        """Equation 3.3 with the pseudo-records, for kernel weights shaped (rows, clusters).
+
+        Steps before `first_step` are left out.
+        """
+        # SciPy would copy a slice of the tables for every block, which costs more than it saves.
+        skipped = 0 if isinstance(weights, sparse.csr_array) else first_step
+        events = weights @ self.events[:, skipped:] + PSEUDO_RECORDS * population[skipped:]
+        events /= weights @ self.at_risk[:, skipped:] + PSEUDO_RECORDS
+        return np.minimum(events, 1.0, out=events)[:, first_step - skipped :]
+
+    def is_valid(self, n_clusters: int, n_steps: int) -> bool:
+        return all(
+            table.shape == (n_clusters, n_steps) and ((table >= 0) & (table < np.inf)).all()
+            for table in (self.events, self.at_risk)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +85,19 @@ class Counts:
         ours, theirs = self.outcomes, other.outcomes
         outcomes = Summaries(ours.events + theirs.events, ours.at_risk + theirs.at_risk)
         return Counts(self.sizes + other.sizes, outcomes, self.profiles + other.profiles)
+
+    def is_valid(self, n_clusters: int, n_steps: int, bin_slices: list[slice]) -> bool:
+        """Whether some set of records could have given these counts."""
+        if not self.outcomes.is_valid(n_clusters, n_steps):
+            return False
+        events, at_risk = self.outcomes.events, self.outcomes.at_risk
+        could_stay = np.column_stack([self.sizes, at_risk - events])
+        return bool(
+            self.profiles.shape == (n_clusters, bin_slices[-1].stop)
+            and (self.profiles >= 0).all()
+            and all(np.array_equal(self.profiles[:, s].sum(axis=1), self.sizes) for s in bin_slices)
+            and (np.pad(at_risk, ((0, 0), (0, 1))) <= could_stay).all()
+        )
 
 
 def step_hazard(events: Floats, at_risk: Floats) -> Floats:

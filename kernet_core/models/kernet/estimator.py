@@ -142,16 +142,15 @@ class SurvivalKernet(SurvivalModel):
 
     def forecast(self, points: Floats) -> SurvivalCurves:
         """The curves of rows that are already embedded."""
-        times = self.forecast_from_weights(np.empty((0, self.n_clusters_))).times
+        times = self.grid_.curves(np.empty((0, len(self.grid_)))).times
         survival = np.empty((len(points), len(times)))
         for rows, weights in self.net_.weights(points):
-            survival[rows] = self.forecast_from_weights(weights).survival
+            survival[rows] = self.grid_.curves(self.hazard(weights)).survival
         return SurvivalCurves(times, survival)
 
-    def forecast_from_weights(self, weights: Floats | sparse.csr_array) -> SurvivalCurves:
-        """The curves of one block of `net_.weights`."""
-        population = self.counts_.outcomes.pooled_hazard
-        return self.grid_.curves(self.summaries_.hazard(weights, population))
+    def hazard(self, weights: Floats | sparse.csr_array, first_step: int = 0) -> Floats:
+        """The hazards from `first_step` on of one block of `net_.weights`."""
+        return self.summaries_.hazard(weights, self.counts_.outcomes.pooled_hazard, first_step)
 
     def get_state(self) -> State:
         weights = {name: value.numpy() for name, value in self.encoder_.state_dict().items()}
@@ -170,6 +169,11 @@ class SurvivalKernet(SurvivalModel):
         self.net_, self.grid_ = Net(**state["net"]), TimeGrid(**state["grid"])
         self.counts_ = Counts(counts["sizes"], Summaries(**counts["outcomes"]), counts["profiles"])
         self.tuned_ = state["tuned"] and Summaries(**state["tuned"])
+        if not self._parts_agree():
+            raise ModelFileError(
+                "This model file is damaged: its clusters, counts and groups disagree. "
+                "Save the model again."
+            )
 
     def _fit(self, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker) -> None:
         settings = read_settings(self.get_params(deep=False))
@@ -195,8 +199,23 @@ class SurvivalKernet(SurvivalModel):
             tuning = tracker.part(0.9, 1, "Fine-tuning the summaries")
             self.tuned_ = design.tuning.run(self.net_, self.counts_.outcomes, embedded, rng, tuning)
 
+    def _parts_agree(self) -> bool:
+        net, card, shape = self.net_, self.card_, (self.n_clusters_, len(self.grid_))
+        return (
+            self.counts_.is_valid(*shape, self.encoding_.bin_slices)
+            and (self.tuned_ is None or self.tuned_.is_valid(*shape))
+            and self.grid_.middles.shape == self.grid_.ends.shape
+            and self.grid_.ends[-1] <= self.grid_.follow_up
+            and min(net.tau, net.max_neighbours) > 0
+            and len(card.group_of_cluster) == (len(net) if card.group_names else 0)
+            and set(card.group_of_cluster) == set(range(len(set(card.group_names))))
+            and len(set(card.group_names)) == len(card.group_names)
+        )
+
     def _restore_encoder(self, saved: State) -> nn.Module:
         encoder: nn.Module
+        if saved["config"] is not None and self.encoder is not None:
+            raise ModelFileError("This model's encoder is in the file. Load it without one.")
         if saved["kind"] == "default":
             encoder = DefaultEncoder(**saved["config"])
         elif saved["config"] is not None:
@@ -212,6 +231,8 @@ class SurvivalKernet(SurvivalModel):
             weights = {name: torch.tensor(value) for name, value in saved["weights"].items()}
             encoder.double().load_state_dict(weights)
         except RuntimeError as error:
+            if self.encoder is None:
+                raise
             raise ModelFileError(
                 "The saved weights do not fit the encoder. Pass a module with the layers that the "
                 f"model was fitted with, or fit it again. {error}"
