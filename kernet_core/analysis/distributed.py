@@ -1,78 +1,73 @@
 """Fit and score on a Dask cluster. Counts add up, so only the encoder needs rows in one place."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from os import PathLike
-from typing import Any, TypeAlias
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.groups import superclusters
-from kernet_core.analysis.scoring import Scorer
-from kernet_core.errors import SettingError
+from kernet_core.analysis.groups import Groups, superclusters
+from kernet_core.analysis.partitions import Partitions, Scheduler, Source, connect, delayed
+from kernet_core.analysis.scoring import Scorer, reading_like_training
+from kernet_core.analysis.scoring_run import ScoredPart, ScoringRun
+from kernet_core.data.cohort import Cohort, build_cohort
+from kernet_core.data.definition import OutcomeDefinition, ReadOptions
+from kernet_core.data.encoding import as_frame
+from kernet_core.data.names import find_column
+from kernet_core.data.screening import choose_features, screen
+from kernet_core.data.table import Table
+from kernet_core.errors import FeatureError, FileError, OutcomeError, SettingError
+from kernet_core.models.base import seeded_generator
 from kernet_core.models.kernet.counts import Counts
 from kernet_core.models.kernet.estimator import SurvivalKernet
+from kernet_core.models.kernet.grid import TimeGrid
+from kernet_core.progress import ProgressCallback, Tracker
+from kernet_core.storage.exports import write_table
 from kernet_core.survival.outcome import Outcome
 
-try:
-    import dask
-    import dask.dataframe as dd
-    from dask.distributed import Client
-except ImportError as error:
-    raise ImportError("This needs Dask. Install Kernet with its 'dask' extra.") from error
-
-Source: TypeAlias = dd.DataFrame | str | PathLike[str]
-"""A Dask DataFrame, or a folder of Parquet files."""
-
+SAMPLE_ROWS = 200_000
 _SUMS_AT_ONCE = 8
+_DEFAULTS = ReadOptions()
 
 
 def fit_partitions(
     model: SurvivalKernet,
     source: Source,
     *,
-    features: Sequence[str],
     time: str,
     event: str,
-    scheduler: str | None = None,
-    sample_rows: int = 200_000,
+    event_values: Sequence[object] = (),
+    features: Sequence[str] | None = None,
+    scheduler: Scheduler = None,
+    sample_rows: int = SAMPLE_ROWS,
+    progress: ProgressCallback | None = None,
 ) -> SurvivalKernet:
     """Learn the encoder and exemplars on a sample, then count every row into the clusters.
 
-    `event` names a 0/1 or true/false column. `scheduler` is the address of a Dask scheduler;
-    without one, Dask's current client or its local threads do the work.
+    A 0/1 or true/false `event` column needs no `event_values`. Without `features`, the sample is
+    screened for them. No row is held out.
     """
-    if model.fine_tune or model.sample_split:
-        raise SettingError("Fine-tuning and sample splitting need every row on one machine.")
-    table = _open(source)[[*features, time, event]]
-    with _computing(scheduler) as compute:
-        last_event = table[time].where(table[event] == 1).max()
-        n_rows, follow_up, last_event = compute(table.shape[0], table[time].max(), last_event)
-        share = min(1.0, sample_rows / max(n_rows, 1))
-        (sample,) = compute(table.sample(frac=share, random_state=model.random_state))
-    model.fit(sample[list(features)], Outcome(sample[time], sample[event]))
-    # The last step stretches over events and follow-up that the sample missed.
-    ends = np.r_[model.grid_.ends[:-1], last_event]
-    model.grid_ = replace(model.grid_, ends=ends, follow_up=float(follow_up))
-    model.counts_ = count_partitions(model, table, time=time, event=event, scheduler=scheduler)
-    return model
+    definition = OutcomeDefinition((time,), event, tuple(map(str, event_values)))
+    sample = draw_sample(source, model.random_state, scheduler, rows=sample_rows)
+    cohort = build_cohort(sample, definition)
+    if features is None:
+        features = choose_features(cohort, screen(cohort), (), ()).features
+    return fit_from_sample(model, cohort, features, source, scheduler, progress)
 
 
 def count_partitions(
-    model: SurvivalKernet, source: Source, *, time: str, event: str, scheduler: str | None = None
+    model: SurvivalKernet, source: Source, *, time: str, event: str, scheduler: Scheduler = None
 ) -> Counts:
     """What `model.count` gives for all the rows, added up over the partitions."""
-    shared = dask.delayed(model, traverse=False)
-    parts = [dask.delayed(_count)(shared, part, time, event) for part in _open(source).to_delayed()]
-    while len(parts) > 1:
-        batches = (parts[n : n + _SUMS_AT_ONCE] for n in range(0, len(parts), _SUMS_AT_ONCE))
-        parts = [dask.delayed(reduce)(add, batch) for batch in batches]
-    with _computing(scheduler) as compute:
-        return compute(parts[0])[0]
+    opened = Partitions.open(source, reading_like_training(Groups(model)))
+    time, event = (find_column(opened.table, name, OutcomeError) for name in (time, event))
+    shared = delayed(model, traverse=False)
+    parts = [shared.count(p, delayed(Outcome)(p[time], p[event])) for p in opened.parts()]
+    return _add_up(parts, scheduler)
 
 
 def score_partitions(
@@ -82,32 +77,139 @@ def score_partitions(
     *,
     horizons: Sequence[float],
     given: str | None = None,
+    as_of: str | None = None,
     id_column: str | None = None,
-    scheduler: str | None = None,
-) -> None:
-    """Write the scores as a Parquet folder, one file per partition, with rows in order."""
-    scorer = Scorer(superclusters(model), horizons, given, id_column=id_column)
-    table, shared = _open(source), dask.delayed(scorer, traverse=False)
-    with _computing(scheduler) as compute:
-        (sizes,) = compute(table.map_partitions(len))
-        firsts = np.r_[0, np.cumsum(sizes)[:-1]].tolist()
-        parts = [shared.score(*pair) for pair in zip(table.to_delayed(), firsts, strict=True)]
-        scores = dd.from_delayed(parts, meta=scorer.score(table._meta), verify_meta=False)
-        compute(scores.to_parquet(output, write_index=False, compute=False))
+    scheduler: Scheduler = None,
+    progress: ProgressCallback | None = None,
+) -> ScoringRun:
+    """Score on the workers, and write one .csv or .parquet file here, with the rows in order."""
+    if isinstance(source, str | PathLike):
+        check_outside(Path(output), source)
+    run = ScoringRun(Scorer(superclusters(model), horizons, given, as_of, id_column))
+    parts = scored_parts(run.scorer, source, scheduler, run.scorer.read_options)
+    write_table(run.tally(parts, Tracker(progress, "Scoring")), Path(output))
+    return run
 
 
-def _count(model: SurvivalKernet, part: pd.DataFrame, time: str, event: str) -> Counts:
-    return model.count(part, Outcome(part[time], part[event]))
+def check_outside(output: Path, source: str | PathLike[str]) -> None:
+    if output.resolve().is_relative_to(Path(source).resolve()):
+        raise FileError(f"'{output}' would become part of '{source}'. Write it somewhere else.")
 
 
-def _open(source: Source) -> dd.DataFrame:
-    return source if isinstance(source, dd.DataFrame) else dd.read_parquet(source)
+def scored_parts(
+    scorer: Scorer, source: Source, scheduler: Scheduler, options: ReadOptions
+) -> Iterator[ScoredPart]:
+    """Each partition's scores, in order. Only as many as keep the workers busy are held at once."""
+    opened, shared = Partitions.open(source, options), delayed(scorer, traverse=False)
+    with connect(scheduler) as workers:
+        edges = np.cumsum([0, *opened.sizes(workers)]).tolist()
+        parts = [
+            delayed(ScoredPart.of)(shared, part, edges[n], edges[n + 1] / max(edges[-1], 1))
+            for n, part in enumerate(opened.parts())
+        ]
+        at_once = 2 * workers.n_threads
+        for start in range(0, len(parts), at_once):
+            yield from workers.compute(*parts[start : start + at_once])
 
 
-@contextmanager
-def _computing(scheduler: str | None) -> Iterator[Callable[..., tuple[Any, ...]]]:
-    if scheduler is None:
-        yield dask.compute
-    else:
-        with Client(scheduler, set_as_default=False) as client:
-            yield lambda *work: dask.compute(*work, scheduler=client)
+def draw_sample(
+    source: Source,
+    seed: int | None,
+    scheduler: Scheduler,
+    options: ReadOptions = _DEFAULTS,
+    rows: int = SAMPLE_ROWS,
+) -> Table:
+    """About `rows` rows, each partition giving its share."""
+    opened = Partitions.open(source, options)
+    with connect(scheduler) as workers:
+        return opened.sample(workers, rows, int(seeded_generator(seed).integers(2**31)))
+
+
+def fit_from_sample(
+    model: SurvivalKernet,
+    sample: Cohort,
+    features: Sequence[str],
+    source: Source,
+    scheduler: Scheduler,
+    progress: ProgressCallback | None = None,
+) -> SurvivalKernet:
+    """Fit on the sample, and count the source. A fit that fails leaves the model as it was."""
+    if model.fine_tune or model.sample_split:
+        raise SettingError("Fine-tuning and sample splitting need every row on one machine.")
+    features = [find_column(sample.frame, name, FeatureError) for name in features]
+    if used := set(features) & set(sample.definition.sources):
+        raise FeatureError(f"'{used.pop()}' defines the outcome, so it cannot be a feature.")
+    tracker, draft = Tracker(progress), type(model)(**model.get_params(deep=False))
+    learning = tracker.part(0, 0.6).forward
+    draft.fit(sample.frame[features], sample.outcome, groups=sample.people, progress=learning)
+
+    tracker.part(0.6, 1, "Counting every partition").report(0)
+    parts = Partitions.open(source, sample.table.options).parts()
+    reader = delayed(_OutcomeReader.like(sample), traverse=False)
+    with connect(scheduler) as workers:
+        extents = np.array(workers.compute(*(reader.extent(part) for part in parts)))
+    draft.grid_ = _extended(draft.grid_, *extents[:, 1:].max(axis=0))
+    shared = delayed(draft, traverse=False)
+    draft.counts_ = _add_up([reader.count(shared, part) for part in parts], scheduler)
+
+    caveats = [f"In the sample that the clusters were learned on: {c}" for c in sample.caveats]
+    n_rows, n_counted = int(extents[:, 0].sum()), int(draft.counts_.sizes.sum())
+    if n_counted < n_rows:
+        lost = f"{n_rows - n_counted:,} of {n_rows:,} rows"
+        caveats.append(f"{lost} were left out for their time or status.")
+    draft.card_ = replace(
+        draft.card_, outcome=sample.definition, reading=sample.table.options, caveats=tuple(caveats)
+    )
+    tracker.part(1, 1, "Done").report(1)
+    model.__dict__.update(vars(draft))
+    return model
+
+
+@dataclass(frozen=True, eq=False)
+class _OutcomeReader:
+    """Reads a partition's outcome by the rules of any cohort.
+
+    A cohort must have an event and a partition need not, so one from the sample is lent to it.
+    """
+
+    definition: OutcomeDefinition
+    options: ReadOptions
+    lent: pd.DataFrame
+
+    @classmethod
+    def like(cls, sample: Cohort) -> "_OutcomeReader":
+        lent = sample.frame[list(sample.definition.sources)].iloc[[sample.outcome.event.argmax()]]
+        # Repeats of an ID would be found only within a partition, so none are looked for.
+        return cls(replace(sample.definition, id=None), sample.table.options, lent)
+
+    def extent(self, part: pd.DataFrame) -> tuple[int, float, float]:
+        """The number of rows, the last event's time and the last time of all."""
+        _, y = self._read(part)
+        return len(part), y.time[y.event].max(initial=0), y.time.max(initial=0)
+
+    def count(self, model: SurvivalKernet, part: pd.DataFrame) -> Counts:
+        return model.count(*self._read(part))
+
+    def _read(self, part: pd.DataFrame) -> tuple[pd.DataFrame, Outcome]:
+        part = as_frame(part)
+        pieces = [self.lent, part[self.lent.columns]] if len(part) else [self.lent]
+        table = Table("a partition", "", pd.concat(pieces, ignore_index=True), self.options)
+        cohort = build_cohort(table, self.definition, stored=True)
+        return part.iloc[cohort.source_rows[1:] - 1], cohort.outcome[1:]
+
+
+def _extended(grid: TimeGrid, last_event: float, follow_up: float) -> TimeGrid:
+    """The grid with one more step if there are events later than any in the sample."""
+    if last_event <= grid.ends[-1]:
+        return replace(grid, follow_up=float(follow_up))
+    middle = (grid.ends[-1] + last_event) / 2
+    return TimeGrid(np.r_[grid.ends, last_event], np.r_[grid.middles, middle], float(follow_up))
+
+
+def _add_up(counts: list[object], scheduler: Scheduler) -> Counts:
+    """Sum on the workers, a few at a time, so that no one of them holds every partition's."""
+    while len(counts) > 1:
+        batches = (counts[n : n + _SUMS_AT_ONCE] for n in range(0, len(counts), _SUMS_AT_ONCE))
+        counts = [delayed(reduce)(add, batch) for batch in batches]
+    with connect(scheduler) as workers:
+        return workers.compute(counts[0])[0]

@@ -1,16 +1,18 @@
 """A kernet and its groups tested on rows that it never saw: held out, or from another file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc, gammaincc
 
-from kernet_core.analysis.accuracy import FEW_EVENTS, Accuracy, compare, evaluate
+from kernet_core.analysis.accuracy import FEW_EVENTS, Accuracy, compare, evaluate, sample_note
 from kernet_core.analysis.cross_validation import cross_validate
 from kernet_core.analysis.drift import drift
 from kernet_core.analysis.populations import Rows
+from kernet_core.analysis.scoring_run import stray_sentences
 from kernet_core.analysis.study import Design, Study, fingerprint
 from kernet_core.analysis.verdict import NO_FEATURES
 from kernet_core.data.cohort import Cohort, build_cohort
@@ -23,6 +25,10 @@ from kernet_core.progress import ProgressCallback, Tracker
 
 if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
+
+_COINCIDENCE = 0.01
+# A file with more than this many times the training rows seldom falls short, whoever is in it.
+_COMPARABLE_SIZE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,20 +97,65 @@ def validate(
         raise OutcomeError("The model does not say which columns hold the outcome. Name them.")
     cohort = build_cohort(table, definition, stored=True)
     model.encoding_.read(cohort.frame.head(0))  # Names any missing column.
+    notes = _unit_notes(model.card_.unit, cohort.definition)
+    notes += stray_sentences(table.strays, model.encoding_.columns)
     design = Design(cohort, Selection(model.encoding_.columns, {}), model.card_.split_seed)
-    familiar = fingerprint(cohort) == model.card_.fingerprint
-    label, chosen = ("held-out rows", design.split[1]) if familiar else ("new rows", slice(None))
-    rows = Rows(label, model, *design.take(chosen), unseen=True)
+    if _has_the_training_split(model, cohort):
+        rows = Rows("held-out rows", model, *design.take(design.split[1]), unseen=True)
+        notes.append(
+            "This is the cohort that the model was trained on, so only its held-out rows are used."
+        )
+    else:
+        rows = Rows("new rows", model, *design.take(slice(None)), unseen=True)
+        if _holds_training_rows(rows):
+            rows = replace(rows, label="rows, which include the training rows", unseen=False)
+            notes.append(
+                "This file appears to include the rows that the model was trained on, so these "
+                "scores flatter it. Validate on other records, or on the unchanged training file."
+            )
     scored = rows.sample
     population = model.grid_.curves(model.counts_.outcomes.pooled_hazard[None])
     forecasts = {"Kernet": rows.forecasts, NO_FEATURES: population[np.zeros_like(scored)]}
     accuracy = evaluate(forecasts, rows.y[scored], people=rows.people[scored], progress=progress)
-    if len(scored) < len(rows.y):
-        accuracy = accuracy.with_notes(
-            f"The scores use a random sample of {len(scored):,} of the {len(rows.y):,} rows."
-        )
-    if familiar:
-        accuracy = accuracy.with_notes(
-            "This is the cohort that the model was trained on, so only its held-out rows are used."
-        )
+    accuracy = accuracy.with_notes(*notes, *sample_note(len(scored), len(rows.y)))
     return Validation(cohort, rows, accuracy, drift(model, rows.profiles.sum(axis=0)))
+
+
+def _unit_notes(trained: str, definition: OutcomeDefinition) -> list[str]:
+    ours, theirs = (unit.strip().lower().removesuffix("s") for unit in (trained, definition.unit))
+    if ours and theirs and ours != theirs:
+        raise OutcomeError(
+            f"The model counts time in {trained}, and this outcome in {definition.unit}. "
+            f"Convert the times to {trained}."
+        )
+    if theirs and not ours:
+        return [f"The model's time unit has no name, and is taken to be {definition.unit}."]
+    return []
+
+
+def _has_the_training_split(model: "SurvivalKernet", cohort: Cohort) -> bool:
+    """The split follows from the outcomes, their order and who shares an ID."""
+    trained = model.card_.outcome or OutcomeDefinition()
+    repeats = cohort.people.max() + 1 < len(cohort.people)
+    same_people = cohort.definition.id == trained.id or not (trained.id or repeats)
+    return same_people and fingerprint(cohort) == model.card_.fingerprint
+
+
+def _holds_training_rows(rows: Rows) -> bool:
+    """Whether the clusters' bins fall short of their training counts far too seldom for chance.
+
+    Other records fall short here and there. The training file, sorted anew or grown, hardly does.
+    """
+    counts, features = rows.model.counts_, rows.model.encoding_.bin_slices
+    trained, share = counts.profiles, len(rows.y) / (len(rows.y) + counts.sizes.sum())
+    if len(rows.y) > _COMPARABLE_SIZE * counts.sizes.sum():
+        return False
+    # The chance of falling short, by the negative binomial that predicts one count from another.
+    chances, filled = np.zeros(trained.shape), trained[trained > 0]
+    chances[trained > 0] = betainc(filled, filled, 1 - share)
+    short = (rows.profiles < trained).sum()
+    if short >= chances.sum() / 2:
+        return False
+    # Features describe the same rows, so together they count as the evidence of only one.
+    expected = max(chances[:, where].sum() for where in features)
+    return gammaincc(1 + short * expected / chances.sum(), expected) < _COINCIDENCE

@@ -1,5 +1,6 @@
 """The `kernet` command. Each subcommand imports what it needs, so that --help is instant."""
 
+import io
 import signal
 import sys
 
@@ -20,13 +21,18 @@ def kernet() -> None:
     """Interpretable survival analysis: every forecast traced to clusters of real records.
 
     FILE is a CSV, TSV, gzip, Excel or Parquet file, or one of example:support, example:breast
-    and example:subscribers.
+    and example:subscribers. fit and predict also take a folder of Parquet files, through Dask.
     """
 
 
 def main() -> None:
     # Leaving by an exception lets a half-written output be removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A column's name may have letters that the terminal lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         kernet(prog_name="kernet")
     except KernetError as error:

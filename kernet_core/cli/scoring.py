@@ -1,20 +1,27 @@
 """`kernet predict` and `kernet validate`."""
 
+import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kernet_core.cli import options as shared
+from kernet_core.cli import runtime
 from kernet_core.progress import Tracker
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from kernet_core.analysis.groups import Groups
+    from kernet_core.analysis.review import Validation
+    from kernet_core.analysis.scoring_run import ScoringRun
+
 
 @click.command()
 @click.argument("model", type=shared.PATH)
-@click.argument("file", type=shared.PATH)
+@click.argument("file")
 @click.option("--at", metavar="T1,T2", required=True, help="Horizons, in the model's time unit.")
 @click.option("--given", metavar="COL", help="The time already survived, or a start date.")
 @click.option("--as-of", metavar="YYYY-MM-DD", help="The date that start dates are counted to.")
@@ -28,9 +35,10 @@ if TYPE_CHECKING:
     "--top",
     type=click.IntRange(1),
     metavar="N",
-    help="Write only the N highest risks among those without the event.",
+    help="Write only the N highest risks at the first horizon, among those without the event.",
 )
 @shared.reading_options
+@runtime.scheduler_option
 @click.option(
     "-o",
     "--output",
@@ -39,39 +47,40 @@ if TYPE_CHECKING:
     required=True,
     help="A .csv or .parquet file.",
 )
-def predict(
-    model: Path, file: Path, at: str, top: int | None, output: Path, **options: Any
-) -> None:
+def predict(model: Path, file: str, at: str, output: Path, **options: Any) -> None:
     """Score each row of FILE, in order.
 
     Writes the ID, group, risk at each horizon (risk_30, ...), median, restricted mean, leading
     clusters with their shares, a support flag, and a note that says why a value is blank.
 
+    Risks count from time zero. For records already under way, such as active customers, name
+    their tenure with --given: horizons then count from now.
+
     \b
-    Example:
+    Examples:
       kernet predict churn.kernet customers.csv --at 3,6 --given tenure -o scores.csv
+      kernet predict churn.kernet folder/ --at 3,6 --scheduler tcp://HOST:8786 -o scores.parquet
     """
-    from kernet_core.analysis.groups import superclusters
     from kernet_core.analysis.scoring import Scorer
     from kernet_core.analysis.scoring_run import ScoringRun
     from kernet_core.analysis.study import parse_horizons
-    from kernet_core.data.reading import iter_frames
-    from kernet_core.storage.exports import write_table
-    from kernet_core.storage.model_file import load
+    from kernet_core.storage.exports import table_format, write_table
 
-    shared.check_outputs([output], [model, file])
-    groups = superclusters(load(model))
-    scorer = Scorer(
-        groups, parse_horizons(at), options["given"], options["as_of"], options["id_column"]
-    )
-    run = ScoringRun(scorer)
+    runtime.check_destinations([output], [model, file])
+    table_format(output)
+    horizons = parse_horizons(at)
     with shared.progress_bar() as show:
-        parts = iter_frames(file, shared.reading_from(options, scorer.read_options))
-        scored = run.score(parts, Tracker(show, "Scoring"))
-        write_table([scorer.highest_risk(scored, top)] if top else scored, output)
-    for line in [*groups.model.card_.caveats, *run.summary()]:
-        click.echo(line)
-    click.echo(f"Wrote {output}")
+        runtime.begin(show, "Reading")
+        groups = _open_model(model)
+        scorer = Scorer(groups, horizons, options["given"], options["as_of"], options["id_column"])
+        run, top = ScoringRun(scorer), options["top"]
+        with runtime.scoring_threads() as threads:
+            scored = _score(run, file, output, options, Tracker(show, "Scoring"), threads)
+            write_table([scorer.highest_risk(scored, top)] if top else scored, output)
+    lines = [*groups.model.card_.caveats, *run.summary()]
+    if scorer.given is None:
+        lines.append("Risks count from time zero. For records already under way, add --given.")
+    click.echo("\n".join([*lines, f"Wrote {output}"]))
 
 
 @click.command()
@@ -90,42 +99,89 @@ def validate(model: Path, file: str, at: str | None, report: Path | None, **opti
     Example:
       kernet validate churn.kernet last_year.csv --report validation.html
     """
-    from kernet_core.analysis import review
-    from kernet_core.analysis.findings import Findings
-    from kernet_core.analysis.groups import superclusters
     from kernet_core.analysis.scoring import reading_like_training
     from kernet_core.analysis.study import Study, parse_horizons
+
+    runtime.check_destinations([report], [model, file])
+    chosen = parse_horizons(at) if at else None
+    with shared.progress_bar() as show:
+        runtime.begin(show, "Reading")
+        groups = _open_model(model)
+        from kernet_core.analysis import review
+
+        horizons = chosen or Study(groups.model).horizons
+        reading = shared.reading_from(options, reading_like_training(groups, options["id"]))
+        table = shared.open_table(file, reading)
+        definition = shared.outcome_from(options, groups.model.card_.outcome)
+        scoring = Tracker(show).part(0.3, 0.8 if report else 1).forward
+        validation = review.validate(groups.model, table, definition, scoring)
+        if report:
+            from kernet_core.report.report import validation_report, write_report
+
+            Tracker(show, "Writing the report").report(0.8)
+            write_report(validation_report(validation, groups, horizons), report)
+    lines = _findings(validation, groups, horizons)
+    click.echo("\n".join([*lines, *([f"Wrote {report}"] if report else [])]))
+
+
+def _open_model(path: Path) -> "Groups":
+    from kernet_core.analysis.groups import superclusters
     from kernet_core.storage.model_file import load
 
-    shared.check_outputs([report], [model, file])
-    groups = superclusters(load(model))
-    horizons = parse_horizons(at) if at else Study(groups.model).horizons
-    with shared.progress_bar() as show:
-        Tracker(show, "Reading").report(0)
-        table = shared.open_table(file, shared.reading_from(options, reading_like_training(groups)))
-        definition = shared.outcome_from(options, groups.model.card_.outcome)
-        validation = review.validate(groups.model, table, definition, show)
-    if report:
-        from kernet_core.report.report import validation_report, write_report
+    if path.is_file():
+        runtime.import_models()
+    return superclusters(load(path))
 
-        write_report(validation_report(validation, groups, horizons), report)
+
+def _score(
+    run: "ScoringRun",
+    file: str,
+    output: Path,
+    options: dict[str, Any],
+    tracker: Tracker,
+    threads: int,
+) -> Iterator["pd.DataFrame"]:
+    from kernet_core.analysis.scoring_run import in_parts
+    from kernet_core.data.reading import iter_frames
+
+    reading = shared.reading_from(options, run.scorer.read_options)
+    if runtime.uses_dask(file, options["scheduler"]):
+        from kernet_core.analysis.distributed import check_outside, scored_parts
+
+        check_outside(output, file)
+        parts = scored_parts(run.scorer, file, options["scheduler"], reading)
+        return run.tally(parts, tracker)
+    if file.startswith("example:"):
+        return run.score(in_parts(shared.open_table(file, reading).frame), tracker, threads)
+    return run.score(iter_frames(file, reading), tracker, threads)
+
+
+def _findings(validation: "Validation", groups: "Groups", horizons: list[float]) -> list[str]:
+    from kernet_core.analysis.drift import drift_sentences
+    from kernet_core.analysis.findings import Findings
+    from kernet_core.analysis.review import middle_horizon
+
     cohort, accuracy = validation.cohort, validation.accuracy
     findings = Findings(validation.rows, groups.lineup)
-    lines = [cohort.sentence, *cohort.caveats, *accuracy.notes, "", accuracy.verdict]
+    lines = [*(f"{step}: {rows:,}" for step, rows in cohort.flow.to_numpy()), cohort.sentence]
+    lines += [*dict.fromkeys([*cohort.caveats, *groups.model.card_.caveats]), *accuracy.notes]
+    lines += [*drift_sentences(validation.drift), "", accuracy.verdict]
     lines += [_text(accuracy.scores), "", findings.replication.sentence]
     lines.append(_text(findings.table(horizons).filter(regex="(?<!_lower)(?<!_upper)$")))
-    horizon = review.middle_horizon(accuracy, horizons)
+    horizon = middle_horizon(accuracy, horizons)
     if accuracy.y.censored_at(horizon).n_events:
         captured = ", ".join(
             f"{share:.1%} in the top {top:.0%}"
             for top, share in accuracy.capture(horizon).to_numpy()
         )
         lines += ["", f"Events by time {horizon:g} captured: {captured}"]
-    click.echo("\n".join([*lines, *([f"Wrote {report}"] if report else [])]))
+    return lines
 
 
 def _text(table: "pd.DataFrame") -> str:
-    shown = table.replace(float("inf"), "not reached")
-    return shown.map(
-        lambda v: f"{v:.4g}" if isinstance(v, float) else v, na_action="ignore"
-    ).to_string(index=False, na_rep="-")
+    def shown(value: object) -> object:
+        if not isinstance(value, float):
+            return value
+        return "not reached" if value == math.inf else f"{value:{'.4g' if value < 1e3 else '.0f'}}"
+
+    return table.map(shown, na_action="ignore").to_string(index=False, na_rep="-")

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kernet_core.cli import options as shared
+from kernet_core.cli import runtime
 from kernet_core.errors import SettingError
-from kernet_core.progress import Tracker
+from kernet_core.progress import ProgressCallback, Tracker
 
 if TYPE_CHECKING:
-    from kernet_core.analysis.study import Design
+    from kernet_core.analysis.groups import Groups
+    from kernet_core.analysis.study import Design, Study
+    from kernet_core.data.table import Table
 
 
 @click.command()
@@ -30,7 +33,7 @@ def inspect(file: str, as_json: bool, **options: Any) -> None:
     """
     from kernet_core.survival.kaplan_meier import kaplan_meier
 
-    design = _design(file, options, seed=0)
+    design = _design(shared.open_table(file, shared.reading_from(options)), options, seed=0)
     cohort, selection = design.cohort, design.selection
     median = kaplan_meier(cohort.outcome).median
     if as_json:
@@ -85,55 +88,102 @@ def inspect(file: str, as_json: bool, **options: Any) -> None:
     "-o", "--output", type=shared.PATH, metavar="MODEL", required=True, help="Write the model here."
 )
 @shared.report_option
+@runtime.scheduler_option
 def fit(file: str, output: Path, report: Path | None, seed: int, **options: Any) -> None:
     """Train a kernet on FILE and save it.
 
     As in the dashboard, a quarter of the rows is held out from all fitting, for the report.
     Features must be known at time zero.
 
-    \b
-    Example:
-      kernet fit telco.csv --time tenure --event Churn --event-value Yes -o churn.kernet
-    """
-    from kernet_core.analysis.groups import superclusters
-    from kernet_core.analysis.study import Study, parse_horizons
-    from kernet_core.storage.model_file import save
+    A folder of Parquet files, or --scheduler, uses Dask: the clusters are learned on a sample
+    and every row is counted, so none is held out and there is no report.
 
-    shared.check_outputs([output, report], [file])
+    \b
+    Examples:
+      kernet fit telco.csv --time tenure --event Churn --event-value Yes -o churn.kernet
+      kernet fit folder/ --time days --event left --scheduler tcp://HOST:8786 -o churn.kernet
+    """
+    from kernet_core.analysis.study import Study, parse_horizons
+
+    runtime.check_destinations([output, report], [file])
     horizons = parse_horizons(options["at"]) if options["at"] else None
+    if options["names"] and options["groups"] not in (None, len(options["names"])):
+        raise SettingError(f"Give --name once for each of the {options['groups']} groups.")
+    if runtime.uses_dask(file, options["scheduler"]):
+        if report:
+            raise SettingError(
+                "A fit through Dask holds no rows out to report on. Leave out --report, and run "
+                "kernet validate on other records."
+            )
+        _fit_partitions(file, output, seed, options)
+        return
     with shared.progress_bar() as show:
-        Tracker(show, "Reading").report(0)
-        design = _design(file, options, seed)
+        runtime.begin(show, "Reading")
+        design = _design(shared.open_table(file, shared.reading_from(options)), options, seed)
         training = Tracker(show).part(0.15, 0.7 if report else 1)
         study = Study(design.fit(_model(options, seed), training.forward), design)
-        groups = superclusters(
-            study.model, options["groups"] or len(options["names"]) or None, options["linkage"]
-        )
-        groups = groups.rename(options["names"]) if options["names"] else groups
-        save(groups.model, output)
-        if report:
-            from kernet_core.analysis.review import needs_cross_validation, study_accuracy
-            from kernet_core.report.report import study_report, write_report
-
-            scoring = Tracker(show, "Writing the report").part(0.7, 1).forward
-            accuracy = study_accuracy(study, needs_cross_validation(study), progress=scoring)
-            write_report(study_report(study, groups, accuracy, horizons or study.horizons), report)
+        groups = _save_grouped(study.model, output, options)
+        verdict = report and _report(study, groups, horizons or study.horizons, report, show)
     _describe(design)
     trained = f"{len(design.split[0]):,} rows, with {len(design.split[1]):,} held out"
-    click.echo(
-        f"Trained on {trained}: {study.model.n_clusters_:,} clusters in {groups.n_groups} groups."
-    )
-    if report:
-        click.echo(accuracy.verdict)
+    click.echo(f"Trained on {trained}: {_size(groups)}.")
+    if verdict:
+        click.echo(verdict)
     click.echo(f"Wrote {' and '.join(str(path) for path in (output, report) if path)}")
 
 
-def _design(file: str, options: dict[str, Any], seed: int) -> "Design":
+def _fit_partitions(file: str, output: Path, seed: int, options: dict[str, Any]) -> None:
+    model, scheduler = _model(options, seed), options["scheduler"]
+    from kernet_core.analysis.distributed import draw_sample, fit_from_sample
+
+    with shared.progress_bar() as show:
+        runtime.begin(show, "Drawing a sample")
+        sample = draw_sample(file, seed, scheduler, shared.reading_from(options))
+        design, training = _design(sample, options, seed), Tracker(show).part(0.15, 1).forward
+        fit_from_sample(model, design.cohort, design.selection.features, file, scheduler, training)
+        groups = _save_grouped(model, output, options)
+    click.echo("The sample that the clusters were learned on:")
+    _describe(design)
+    counted = f"Counted {model.counts_.sizes.sum():,} rows, with none held out: {_size(groups)}."
+    click.echo("\n".join([counted, *model.card_.caveats[len(design.cohort.caveats) :]]))
+    click.echo(f"Wrote {output}")
+
+
+def _save_grouped(model: Any, output: Path, options: dict[str, Any]) -> "Groups":
+    from kernet_core.analysis.groups import superclusters
+    from kernet_core.storage.model_file import save
+
+    names = options["names"]
+    groups = superclusters(model, options["groups"] or len(names) or None, options["linkage"])
+    groups = groups.rename(names) if names else groups
+    save(groups.model, output)
+    return groups
+
+
+def _report(
+    study: "Study", groups: "Groups", horizons: list[float], path: Path, show: ProgressCallback
+) -> str:
+    """Write the report, and return its verdict."""
+    from kernet_core.analysis.review import needs_cross_validation, study_accuracy
+    from kernet_core.report.report import study_report, write_report
+
+    scoring = Tracker(show, "Writing the report").part(0.7, 1).forward
+    accuracy = study_accuracy(study, needs_cross_validation(study), progress=scoring)
+    write_report(study_report(study, groups, accuracy, horizons), path)
+    return accuracy.verdict
+
+
+def _size(groups: "Groups") -> str:
+    from kernet_core.data.layout import counted
+
+    return f"{counted(groups.model.n_clusters_, 'cluster')} in {counted(groups.n_groups, 'group')}"
+
+
+def _design(table: "Table", options: dict[str, Any], seed: int) -> "Design":
     from kernet_core.analysis.study import Design
     from kernet_core.data.cohort import build_cohort
     from kernet_core.data.screening import choose_features, screen
 
-    table = shared.open_table(file, shared.reading_from(options))
     cohort = build_cohort(table, shared.outcome_from(options))
     return Design(
         cohort, choose_features(cohort, screen(cohort), options["keep"], options["drop"]), seed
@@ -141,6 +191,7 @@ def _design(file: str, options: dict[str, Any], seed: int) -> "Design":
 
 
 def _model(options: dict[str, Any], seed: int) -> Any:
+    runtime.import_models()
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
     model = (SurvivalKernet.as_published if options["published"] else SurvivalKernet)(
@@ -158,9 +209,12 @@ def _model(options: dict[str, Any], seed: int) -> Any:
 
 
 def _describe(design: "Design") -> None:
+    from kernet_core.analysis.scoring_run import stray_sentences
+
     cohort, selection = design.cohort, design.selection
     lines = [*cohort.table.notes, *(f"{step}: {rows:,}" for step, rows in cohort.flow.to_numpy())]
     lines += [cohort.sentence, *cohort.caveats]
+    lines += stray_sentences(cohort.table.strays, selection.features)
     lines.append(f"Features ({len(selection.features):,}): {', '.join(selection.features)}")
     lines += [
         f"Left out {', '.join(columns)}: {reason}" for reason, columns in design.exclusions.items()
