@@ -17,7 +17,7 @@ from kernet_core.analysis.support import (
     unfamiliar_values,
 )
 from kernet_core.arrays import Bools, Floats
-from kernet_core.data.definition import ColumnType, OutcomeDefinition, ReadOptions
+from kernet_core.data.definition import ColumnType, OutcomeDefinition, Precedent, ReadOptions
 from kernet_core.data.durations import ONE_DAY, read_dates, stated_date
 from kernet_core.data.encoding import as_frame, quoted_list
 from kernet_core.data.features import NumberFeature, number_label
@@ -193,4 +193,5 @@ def reading_like_training(groups: Groups, id_column: str | None = None) -> ReadO
     # An ID is copied as it is written, unless the model needs its value.
     if id_column := id_column or (card.outcome or OutcomeDefinition()).id:
         types.setdefault(id_column, "category")
-    return replace(card.reading, types=types | card.reading.types, sheet=None)
+    precedent = card.reading.precedent or Precedent()
+    return replace(card.reading, types=types | card.reading.types, sheet=None, precedent=precedent)
