@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from kernet_core.ui.browsers import BrowserCookie
+from kernet_core.ui.browsers import PrivatePages
 from kernet_core.ui.shell import show
 
 ROOT = Path(__file__).parent
@@ -28,4 +28,4 @@ def main() -> None:
     show(pages, ROOT / "assets")
 
 
-app = st.App(main, middleware=[Middleware(BrowserCookie)])
+app = st.App(main, middleware=[Middleware(PrivatePages)])

@@ -17,7 +17,7 @@ from playwright.sync_api import Browser, Locator, Page, sync_playwright
 PATIENCE_MS = 180_000
 
 # True once the script has stopped, nothing is stale or in progress, and every chart is drawn.
-_SETTLED = """() => {
+SETTLED = """() => {
   const app = document.querySelector('[data-testid=stApp]');
   const all = (selector) => [...document.querySelectorAll(selector)];
   return app?.dataset.testScriptState === 'notRunning' && all('h1').length > 0
@@ -92,9 +92,9 @@ class Visitor:
         """Wait until the page has been finished for a moment: one run can start another."""
         self.page.wait_for_timeout(quiet_ms)
         while True:
-            self.page.wait_for_function(_SETTLED, polling=20)
+            self.page.wait_for_function(SETTLED, polling=20)
             self.page.wait_for_timeout(quiet_ms)
-            if self.page.evaluate(_SETTLED):
+            if self.page.evaluate(SETTLED):
                 return
 
     def control(self, name: str) -> Locator:

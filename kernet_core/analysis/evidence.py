@@ -25,7 +25,7 @@ POPULATION = -1
 
 # The standard error assumed for a record's place on each axis of the embedding, in the kernel's
 # units. It was set on simulations; benchmarks/findings.py measures the coverage on others.
-_PLACEMENT_ERROR = 0.5
+_PLACEMENT_ERROR = 0.9
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ import pandas as pd
 from kernet_core.analysis.groups import Lineup
 from kernet_core.analysis.populations import Population, Rows
 from kernet_core.analysis.profiles import Profiles
+from kernet_core.errors import NotComputable
 from kernet_core.models.kernet.counts import step_hazard
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.kaplan_meier import KaplanMeier, RestrictedMean
@@ -100,9 +101,10 @@ class Findings:
             )
         # A person's repeated rows are not independent evidence.
         chosen = rows.one_per_person
-        test = log_rank(rows.y[chosen], self.lineup.of_cluster[rows.clusters[chosen]])
-        if not test.degrees:
-            return Replication(False, f"There are too few {rows.label} to test the groups on.")
+        try:
+            test = log_rank(rows.y[chosen], self.lineup.of_cluster[rows.clusters[chosen]])
+        except NotComputable as reason:
+            return Replication(False, f"The groups are untested in the {rows.label}. {reason}")
         p = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
         result = f"log-rank χ² = {test.statistic:.1f} on {test.degrees} df, {p}"
         if not test.p_value < SIGNIFICANCE:

@@ -19,12 +19,17 @@ from kernet_core.ui.workspace import Workspace
 
 COOKIE = "kernet_browser"
 IDLE_SECONDS = 30 * 60
+_OWN_HOST_ONLY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'"
 
 
-class BrowserCookie(BaseHTTPMiddleware):
+class PrivatePages(BaseHTTPMiddleware):
+    """Gives a new browser its cookie, and forbids every page to fetch from another host."""
+
     async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
         response = await call_next(request)
         is_page = response.headers.get("content-type", "").startswith("text/html")
+        if is_page:
+            response.headers["Content-Security-Policy"] = _OWN_HOST_ONLY
         if is_page and COOKIE not in request.cookies:
             response.set_cookie(COOKIE, secrets.token_urlsafe(32), httponly=True, samesite="lax")
         return response

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
 def show(pages: dict[str, Any], assets: Path) -> None:
     st.session_state["pages"] = pages
+    # Unless the tab has an icon by then, navigation fetches the page's from Google's font server.
+    st.set_page_config(page_icon=str(assets / "icon.svg"), layout="wide")
     page = st.navigation(list(pages.values()), position="top")
     st.session_state["page"] = page.title
-    st.set_page_config(f"{page.title} · Kernet", str(assets / "icon.svg"), layout="wide")
+    st.set_page_config(f"{page.title} · Kernet")
     st.logo(str(assets / "logo.svg"), size="large")
     st.html(assets / "style.css")
     current_workspace().collect_training()

@@ -31,7 +31,7 @@ def result_of(
 def follow(job: Job[Any], key: str, beneath: Callable[[], None] | None = None) -> None:
     """Show a running job's progress, and rerun the page when it ends."""
 
-    @st.fragment(run_every=0.3)
+    @st.fragment(run_every=0.4)
     def progress() -> None:
         if job.finished():
             st.rerun()

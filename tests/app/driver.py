@@ -19,6 +19,7 @@ TABS = {
 class Dashboard:
     def __init__(self):
         self.app = AppTest.from_file(Path(__file__).with_name("entry.py"), default_timeout=120)
+        self.seen = ""
         self.run()
 
     @property
@@ -43,13 +44,17 @@ class Dashboard:
             self.app.run()
             assert not self.app.exception, [(e.value, e.stack_trace) for e in self.app.exception]
             if not self.app.get("progress"):
+                self.seen += f"\n{self.text}"
                 return self
             analysis = self.workspace.analysis
             jobs = [job for _, job in analysis.jobs.values()] if analysis else []
             assert all(job.finished(120) for job in filter(None, [self.workspace.training, *jobs]))
 
+    def go(self, page):
+        return self.app.switch_page(str(ROOT / "pages" / f"{page}.py"))
+
     def open(self, page, tab=None):
-        self.app.switch_page(str(ROOT / "pages" / f"{page}.py"))
+        self.go(page)
         if tab:
             self.app.session_state[f"tab {TABS[page][0]}"] = tab
         return self.run()
@@ -71,7 +76,7 @@ class Dashboard:
     def train(self):
         return self.click("Confirm").open("train").click("Train")
 
-    def visit_everything(self):
+    def visit_everything(self, pages=PAGES):
         """Every page and tab, giving the errors that each showed."""
-        views = [(page, tab) for page in PAGES for tab in TABS.get(page, [None])]
+        views = [(page, tab) for page in pages for tab in TABS.get(page, [None])]
         return {view: self.errors for view in views if self.open(*view).errors}

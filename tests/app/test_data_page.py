@@ -1,0 +1,108 @@
+import gzip
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.app.driver import PAGES, ROOT
+
+PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 20
+
+
+def small_file(**changes):
+    rng = np.random.default_rng(0)
+    columns = {
+        "time": rng.integers(1, 99, 60),
+        "event": [0, 1] * 30,
+        "age": rng.integers(9, 70, 60),
+    }
+    return pd.DataFrame(columns | changes).to_csv(index=False).encode()
+
+
+@pytest.mark.parametrize("page", PAGES[1:])
+def test_a_page_opened_too_early_says_what_to_do_with_a_link(dashboard, page):
+    assert "First choose your data" in dashboard.open(page).text
+    assert [link.proto.label for link in dashboard.app.get("page_link")] == ["Go to Data"]
+
+
+def test_an_upload_is_read_and_its_outcome_offered_for_confirmation(loaded, clinic):
+    events = clinic[1].n_events
+    assert f"{events} events (status = dead), {900 - events} censored" in loaded.text
+    assert loaded.workspace.draft.design.selection.features == ["age", "stage", "marker", "sex"]
+    assert "First choose your data and confirm" in loaded.open("train").text
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"event": 0}, "'event'"),
+        ({"time": np.arange(60) - 5}, "'time'"),
+        ({"event": [3, 7] * 30}, "'event'"),
+        ({"age": 7}, "'age'"),
+    ],
+    ids=["no events", "negative times", "unclear status", "no usable feature"],
+)
+def test_a_bad_outcome_gets_a_message_that_names_the_column(dashboard, changes, named):
+    (error,) = dashboard.upload("small.csv", small_file(**changes)).errors
+    assert named in error
+    assert not [button for button in dashboard.app.button if "Confirm" in button.label]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("empty.csv", b""),
+        ("header.csv", b"time,event,age\n"),
+        ("picture.csv", PICTURE),
+        ("cut.csv.gz", gzip.compress(small_file())[:-40]),
+        ("model.kernet", PICTURE),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_upload_gets_a_message_and_leaves_the_analysis_open(trained, name, content):
+    analysis, draft = trained.workspace.analysis, trained.workspace.draft
+    assert len(trained.open("data").upload(name, content).errors) == 1
+    assert (trained.workspace.analysis, trained.workspace.draft) == (analysis, draft)
+    assert "Group A" in trained.open("clusters").text
+
+
+def test_a_changed_outcome_marks_the_results_as_old_and_needs_confirming(trained):
+    trained.open("data").set("multiselect", "Values that mean the event", ["alive"])
+    assert "before your last change" in trained.open("clusters").text
+    assert "confirm its outcome" in trained.open("train").text
+
+
+def test_each_of_three_statuses_is_asked_about_and_the_caveat_follows_the_results(dashboard):
+    dashboard.upload("three.csv", small_file(event=["dead", "alive", "transplant"] * 20))
+    dashboard.set("button_group", "dead", "Event")
+    assert "20 events (event = dead), 40 censored" in dashboard.text
+    assert "transplant" in dashboard.train().open("clusters").app.warning[0].value
+
+
+def test_open_ended_dates_need_a_stated_cut_off(dashboard):
+    starts = pd.date_range("2020-01-13", periods=60, freq="3D")
+    ends = (starts + pd.to_timedelta(np.arange(60) * 7 % 50 + 1, "D")).where(np.arange(60) % 3 > 0)
+    table = pd.DataFrame({"signup_date": starts, "cancel_date": ends, "plan": ["a", "b"] * 30})
+    dashboard.upload("dates.csv", table.to_csv(index=False).encode())
+    assert "cut-off" in dashboard.errors[0]
+    dashboard.set("date_input", "Cut-off date", pd.Timestamp("2021-01-01").date())
+    assert "40 events" in dashboard.text
+    assert dashboard.train().visit_everything() == {}
+
+
+@pytest.mark.parametrize(("name", "rows"), [("support", "8,873"), ("breast", "686")])
+def test_an_example_opens_in_one_click_with_its_credit(dashboard, name, rows):
+    dashboard.app.button(f"example-{name}").click()
+    assert f"Records {rows}" in dashboard.run().text
+    assert "et al." in dashboard.text
+
+
+def test_the_first_page_waits_for_no_model_library():
+    script = (
+        "import sys, app, kernet_core.ui.sources, kernet_core.ui.cohort_view;"
+        "print({'torch', 'xgboost', 'lifelines', 'sklearn'} & set(sys.modules))"
+    )
+    shown = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert shown.strip() == "set()"
