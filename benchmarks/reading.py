@@ -1,5 +1,6 @@
 """Reading and screening beside pandas.read_csv: python -m benchmarks.reading [ROWS ...]"""
 
+import argparse
 import multiprocessing
 import resource
 import sys
@@ -7,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,29 +23,67 @@ from kernet_core.data.screening import screen
 from kernet_core.data.simulate import subscribers
 
 ROWS = (100_000, 1_000_000, 2_800_000)
+TIMED = OutcomeDefinition(("time",), "event")
+DATED = OutcomeDefinition(start="start", end="end", cutoff="2024-12-31")
 
 
-def write_subscribers(path: Path, n_rows: int) -> None:
+def subscriber_table(n_rows: int) -> pd.DataFrame:
     """An ID, 15 mixed features with short numbers, a time and a status."""
     simulated = subscribers(n_rows, seed=0)
     frame = simulated.features.assign(
         time=simulated.outcome.time.astype(int), event=simulated.outcome.event.astype(int)
     )
     frame.insert(0, "customer", [f"C{row:08d}" for row in range(n_rows)])
-    frame.to_csv(path, index=False)
+    return frame
 
 
-def write_measurements(path: Path, n_rows: int) -> None:
+def measurement_table(n_rows: int) -> pd.DataFrame:
     """15 columns of numbers that hardly ever repeat, a time and a status."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(50, 10, (n_rows, 15)).round(6)).add_prefix("x")
-    frame.assign(time=rng.exponential(size=n_rows), event=rng.integers(0, 2, n_rows)).to_csv(
-        path, index=False
-    )
+    return frame.assign(time=rng.exponential(size=n_rows), event=rng.integers(0, 2, n_rows))
 
 
-def read_and_screen(path: Path) -> None:
-    screen(build_cohort(load_table(path), OutcomeDefinition(("time",), "event")))
+def billing_table(n_rows: int) -> pd.DataFrame:
+    """The subscribers with day-first timestamps for an outcome, and an amount in euros."""
+    frame, rng = subscriber_table(n_rows), np.random.default_rng(0)
+    event, lasted = frame.pop("event") == 1, pd.to_timedelta(frame.pop("time"), "D")
+    before = pd.to_timedelta(rng.integers(86_400 * np.where(event, 300, 1)), "s")
+    start = pd.Timestamp(str(DATED.cutoff)) - before - lasted
+    amounts = [f"{amount:.2f} €".replace(".", ",") for amount in rng.lognormal(5, 1, n_rows)]
+    return frame.assign(deposit=amounts, start=start, end=(start + lasted).where(event))
+
+
+@dataclass(frozen=True)
+class Export:
+    """A kind of file: its table, its outcome, and its separator and decimal mark."""
+
+    table: Callable[[int], pd.DataFrame]
+    outcome: OutcomeDefinition = TIMED
+    separator: str = ","
+    decimal: str = "."
+
+    def write(self, path: Path, n_rows: int) -> None:
+        self.table(n_rows).to_csv(
+            path,
+            index=False,
+            sep=self.separator,
+            decimal=self.decimal,
+            date_format="%d.%m.%Y %H:%M:%S",
+        )
+
+    def read_with_pandas(self, path: Path) -> None:
+        pd.read_csv(path, sep=self.separator, decimal=self.decimal)
+
+    def read_and_screen(self, path: Path) -> None:
+        screen(build_cohort(load_table(path), self.outcome))
+
+
+EXPORTS = {
+    "subscribers": Export(subscriber_table),
+    "measurements": Export(measurement_table),
+    "billing": Export(billing_table, DATED, ";", ","),
+}
 
 
 def stream(path: Path) -> None:
@@ -65,33 +105,38 @@ def in_new_process(work: Callable[..., Any], *arguments: object) -> Any:
         return pool.submit(work, *arguments).result()
 
 
-def main(sizes: list[int]) -> None:
-    readers: dict[str, Callable[[Path], object]] = {
-        "pandas.read_csv": pd.read_csv,
-        "read and screen": read_and_screen,
+def compare(export: Export, n_rows: int) -> list[dict[str, object]]:
+    readers: dict[str, Callable[[Path], None]] = {
+        "pandas.read_csv": export.read_with_pandas,
+        "read and screen": export.read_and_screen,
         "stream in chunks": stream,
     }
-    for name, write in (("subscribers", write_subscribers), ("measurements", write_measurements)):
-        results = []
-        for n_rows in sizes:
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / "cohort.csv"
-                in_new_process(write, path, n_rows)
-                runs = {key: in_new_process(measure, work, path) for key, work in readers.items()}
-            results += [
-                (
-                    f"{n_rows:,}",
-                    key,
-                    seconds,
-                    seconds / runs["pandas.read_csv"][0],
-                    cpu,
-                    round(peak),
-                )
-                for key, (seconds, cpu, peak) in runs.items()
-            ]
-        columns = ["rows", "reader", "seconds", "times pandas", "CPU seconds", "peak MB"]
-        print_table(f"Reading: {name}", pd.DataFrame(results, columns=columns))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "cohort.csv"
+        in_new_process(export.write, path, n_rows)
+        runs = {name: in_new_process(measure, work, path) for name, work in readers.items()}
+    return [
+        {
+            "rows": f"{n_rows:,}",
+            "reader": name,
+            "seconds": seconds,
+            "CPU seconds": cpu,
+            "CPU over pandas": cpu / runs["pandas.read_csv"][1],
+            "peak MB": round(peak),
+        }
+        for name, (seconds, cpu, peak) in runs.items()
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", type=int, nargs="*", default=ROWS)
+    parser.add_argument("--only", choices=EXPORTS)
+    arguments = parser.parse_args()
+    for name in [arguments.only] if arguments.only else EXPORTS:
+        results = [row for n_rows in arguments.rows for row in compare(EXPORTS[name], n_rows)]
+        print_table(f"Reading: {name}", pd.DataFrame(results))
 
 
 if __name__ == "__main__":
-    main([int(argument) for argument in sys.argv[1:]] or list(ROWS))
+    main()

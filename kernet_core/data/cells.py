@@ -23,20 +23,22 @@ BLANK_MARKERS = frozenset(
     }
 )  # fmt: skip
 MAX_SPELLINGS = 10_000
+# An accent or a Korean syllable stored in pieces, as macOS does.
+_SPLIT_LETTER = r"[\pM\x{1100}-\x{11ff}]"
 _PADDING = " \t\r\n\0\u00a0\u202f\u3000\u200b\ufeff"
 
 
 class Cells:
     """`values` is null where blank, and `counts` says how many cells hold each value.
 
-    With more than `MAX_SPELLINGS` distinct values near the top, every cell is its own value.
+    Where the cells near the top hardly ever repeat, every cell is its own value.
     """
 
     def __init__(self, column: pa.ChunkedArray, blanks: tuple[str, ...] = ()) -> None:
         # Arrow's plain strings hold 2 GB at most.
         text = (column.cast(pa.large_string()) if column.nbytes > 2e9 else column).combine_chunks()
         self._positions: Ints | None = None
-        if len(text[: 2 * MAX_SPELLINGS].unique()) <= 1.5 * MAX_SPELLINGS:
+        if len(text[: 2 * MAX_SPELLINGS].unique()) <= 1.8 * MAX_SPELLINGS:
             encoded = text.dictionary_encode()
             text, self._positions = encoded.dictionary, encoded.indices.to_numpy()
             self.counts: Ints = np.bincount(self._positions, minlength=len(text))
@@ -80,7 +82,10 @@ def _tidied(text: pa.Array, blanks: tuple[str, ...]) -> pa.Array:
     if pc.any(pc.starts_with(text, '="')).as_py():
         # Exports write ="007" to stop Excel dropping the zeros.
         text = pc.replace_substring_regex(text, r'^="([^"]*)"$', r"\1")
-    if (accented := ~as_mask(pc.string_is_ascii(text))).any():
+    if (
+        not pc.all(pc.string_is_ascii(text)).as_py()
+        and (accented := matches(text, _SPLIT_LETTER)).any()
+    ):
         composed = [unicodedata.normalize("NFC", cell) for cell in text.filter(accented).tolist()]
         text = pc.replace_with_mask(text, accented, pa.array(composed, text.type))
     blank = as_mask(pc.is_in(text, pa.array(list(BLANK_MARKERS))))

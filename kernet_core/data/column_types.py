@@ -43,8 +43,10 @@ class Conventions:
         orders = {order for s in surveys if _holds_dates(s) for order in s.date_orders}
         if separator == earlier.separator:
             marks, orders = marks or set(earlier.decimal_marks), orders or set(earlier.date_orders)
+        # A mark that was chosen for a file of another make gives way to what this one proves.
+        outdated = options.precedent and separator != earlier.separator and len(marks) == 1
         return cls(
-            {options.decimal} if options.decimal else marks,
+            {options.decimal} if options.decimal and not outdated else marks,
             orders if options.day_first is None else {options.day_first},
             separator,
             earlier,

@@ -91,7 +91,9 @@ class _Judge:
         if values is not None and self._settles_status(self._best_cut(values), 0.8, len(values)):
             return "its size tells whether the event happened"
         share = 0.1 if suspect else 0.25
-        if self._only_events(levels, 0.05, suspect) or (
+        # The first year of a scale of years can hold nothing but events, and honestly so.
+        scale = values is not None and levels.max() > 3
+        if self._only_events(levels, share if scale else 0.05, suspect) or (
             values is not None and self._only_events(_tenths(values), share, False)
         ):
             return "some of its values occur only in rows that had the event"

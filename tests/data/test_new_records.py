@@ -153,6 +153,12 @@ def test_the_marks_of_training_give_way_to_those_that_a_new_file_proves(encode):
     np.testing.assert_array_equal(encoded(TRAINING[0], line), expected[[0]])
 
 
+def test_a_decimal_mark_chosen_for_training_gives_way_in_a_file_of_another_make():
+    options = load_table(Upload("training", b"a;b\n1.200;1\n"), ReadOptions(decimal=",")).options
+    assert load_table(Upload("new", b"a;b\n1.200;2\n"), options).frame["a"][0] == 1200
+    assert load_table(Upload("new", b"a,b\n1.200,2.5\n"), options).frame["a"][0] == 1.2
+
+
 def test_another_unit_is_refused(encode):
     with pytest.raises(FileError, match="'term' is in 'year' here, but was in 'month'"):
         encode[0](TRAINING[0], TRAINING[1].replace("12 months", "2 years"))
