@@ -48,6 +48,11 @@ class Records:
             raise SettingError(f"No record has the {'ID' if by_id else 'row number'} '{wanted}'.")
         return int(found[0])
 
+    def prepare(self) -> None:
+        """Index the IDs now rather than at the first search."""
+        if self.design.cohort.definition.id:
+            self._ids.get_indexer_for([""])
+
     def features(self, row: int) -> pd.DataFrame:
         return self.design.take(np.array([row]))[0]
 

@@ -21,7 +21,9 @@ def calibration_chart(calibration: pd.DataFrame, horizon: str) -> Chart:
     tips = tooltips(name="Model", predicted="Forecast|.1%", observed="Observed|.1%", n="Rows|,")
     layers = [
         source("ideal").mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1).encode(x=x, y=y),
-        source("first").mark_rule().encode(x=x, y="lower:Q", y2="upper:Q", color=colour),
+        source("first")
+        .mark_rule()
+        .encode(x=x, y=alt.Y("lower:Q"), y2=alt.Y2("upper:Q"), color=colour),
         source("points")
         .mark_line(point=True, strokeWidth=1.5)
         .encode(x=x, y=y, color=colour, tooltip=tips),
@@ -42,7 +44,7 @@ def d_calibration_chart(bins: pd.DataFrame) -> Chart:
     tips = tooltips(label="Bin", share="Share|.1%")
     layers = [
         source("bins").mark_bar(color=ACCENT, opacity=0.8).encode(x=x, y=y, tooltip=tips),
-        source("bins").mark_rule(color=INK).encode(x=x, y="lower:Q", y2="upper:Q"),
+        source("bins").mark_rule(color=INK).encode(x=x, y=alt.Y("lower:Q"), y2=alt.Y2("upper:Q")),
         source("even").mark_rule(color=GREY, strokeDash=[4, 4], strokeWidth=1.5).encode(y=y),
     ]
     return Chart.of("D-calibration", layers, 330, bins=own, even=pd.DataFrame({"share": [0.1]}))

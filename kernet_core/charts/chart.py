@@ -1,6 +1,7 @@
 """An Altair chart with its tables, and the colours and parts that all charts share.
 
-Charts read fixed column names from named tables, so users' text is only ever data.
+Charts read fixed column names from named tables, so users' text is only ever data. Encodings are
+channel objects, such as `alt.XValue(0)`: Altair scans its whole schema for a string or dict.
 """
 
 from collections.abc import Sequence
@@ -48,9 +49,10 @@ class Chart:
 
     @classmethod
     def of(cls, title: str, layers: Sequence[Any], height: int, **tables: pd.DataFrame) -> "Chart":
-        spec = alt.LayerChart(layer=list(layers), height=height).to_dict(validate=False)
-        spec.pop("config", None)
-        spec["autosize"] = {"type": "fit-x", "contains": "padding"}
+        # `alt.layer` would first copy every layer several times over.
+        parts = [layer.to_dict(validate=False, context={"top_level": False}) for layer in layers]
+        autosize = {"type": "fit-x", "contains": "padding"}
+        spec = {"$schema": alt.SCHEMA_URL, "layer": parts, "height": height, "autosize": autosize}
         return cls(title, spec, tables)
 
     def svg(self, titled: bool = True) -> str:
@@ -104,10 +106,14 @@ def split_where_sparse(points: pd.DataFrame, time: float) -> pd.DataFrame:
     return pd.concat(parts[: 1 + (solid < len(points))])
 
 
-def faded(usual: float, sparse: float) -> dict[str, Any]:
-    """An opacity for each part of a curve from `split_where_sparse`."""
-    scale = {"domain": [False, True], "range": [usual, sparse]}
-    return {"field": "sparse", "type": "nominal", "scale": scale, "legend": None}
+def _faded(channel: Any, usual: float, sparse: float) -> Any:
+    return channel(
+        "sparse:N", scale=alt.Scale(domain=[False, True], range=[usual, sparse]), legend=None
+    )
+
+
+# Opacities for the two parts of a curve from `split_where_sparse`.
+FADING_BAND, FADING_LINE = _faded(alt.FillOpacity, 0.15, 0.05), _faded(alt.StrokeOpacity, 1, 0.35)
 
 
 def time_title(unit: str, since: str = "") -> str:

@@ -52,7 +52,7 @@ def shares_chart(evidence: Evidence, leading: Lineup, unit: str) -> Chart:
                 title="Share of the forecast",
                 axis=alt.Axis(format="%"),
             ),
-            order="place:Q",
+            order=alt.Order("place:Q"),
             color=colour_by_name(names, [*set_colours(leading), "#B9C1C8", "#5B6670"], 7),
             tooltip=tooltips(name="Source", time="From time|,.4~r", share="Share|.1%"),
         )
@@ -77,7 +77,9 @@ def moved_chart(before: Evidence, after: Evidence) -> Chart:
     y = alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelColor=INK, labelLimit=200))
     x = alt.X("share:Q", title="Share of the forecast", axis=alt.Axis(format="~%", tickCount=5))
     layers = [
-        source("pairs").mark_rule(color=GREY).encode(x="before:Q", x2="after:Q", y=y),
+        source("pairs")
+        .mark_rule(color=GREY)
+        .encode(x=alt.X("before:Q"), x2=alt.X2("after:Q"), y=y),
         source("dots")
         .mark_point(filled=True, size=110, opacity=0.9)
         .encode(

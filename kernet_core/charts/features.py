@@ -66,7 +66,7 @@ def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Char
     tips = tooltips(
         name="Set", feature="Feature", level="Value", people="People|,", share="Share|.1%"
     )
-    margin = {"x": alt.value(0), "y": y}
+    margin = {"x": alt.XValue(0), "y": y}
     layers = [
         grid.mark_rect().encode(color=alt.Color("share:Q", scale=shade, legend=None), tooltip=tips),
         grid.mark_text(
@@ -76,15 +76,15 @@ def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Char
         .transform_filter("isValid(datum.share)"),
         source("lines")
         .mark_text(align="right", dx=-8, fontSize=12, limit=190, color=INK)
-        .encode(text="level:N", tooltip=tooltips(level="Value"), **margin),
+        .encode(text=alt.Text("level:N"), tooltip=tooltips(level="Value"), **margin),
         source("firsts")
         .mark_text(
             align="right", dx=-indent - 22, fontSize=12, fontWeight=700, limit=230, color=INK
         )
-        .encode(text="feature:N", tooltip=tooltips(feature="Feature"), **margin),
+        .encode(text=alt.Text("feature:N"), tooltip=tooltips(feature="Feature"), **margin),
         source("firsts")
         .mark_rule(color=GREY, yOffset=-_LINE_PIXELS / 2, xOffset=-indent - 14)
-        .encode(x2=alt.value("width"), **margin),
+        .encode(x2=alt.X2Value("width"), **margin),
     ]
     tables = {"cells": cells, "lines": lines, "firsts": lines.drop_duplicates("feature")}
     title = f"Share of each column's members with each value, {findings.population.label}"
@@ -113,7 +113,7 @@ def importance_chart(importance: pd.DataFrame) -> Chart:
     top = importance.sort_values("importance", ascending=False).head(MAX_BARS)
     bars = top.rename(columns={"feature": "label", "importance": "value"})
     axis = "Rise in the integrated Brier score when the column is shuffled"
-    return _bar_chart("Permutation importance", bars, axis, ".3~r", alt.value(ACCENT))
+    return _bar_chart("Permutation importance", bars, axis, ".3~r", alt.ColorValue(ACCENT))
 
 
 def drift_chart(drift: pd.DataFrame) -> Chart:
@@ -132,5 +132,9 @@ def _bar_chart(title: str, bars: pd.DataFrame, axis: str, form: str, colour: obj
     tips = tooltips(label="Feature", value=f"Value|{form}")
     layers = [source("bars").mark_bar(size=16).encode(x=x, y=y, color=colour, tooltip=tips)]
     if "lower" in bars:
-        layers.append(source("bars").mark_rule(color=INK).encode(x="lower:Q", x2="upper:Q", y=y))
+        layers.append(
+            source("bars")
+            .mark_rule(color=INK)
+            .encode(x=alt.X("lower:Q"), x2=alt.X2("upper:Q"), y=y)
+        )
     return Chart.of(title, layers, _BAR_PIXELS * max(len(bars), 2), bars=bars)

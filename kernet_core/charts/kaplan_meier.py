@@ -11,11 +11,12 @@ from kernet_core.analysis.findings import MIN_AT_RISK, Findings
 from kernet_core.arrays import Floats
 from kernet_core.charts.chart import (
     ACCENT,
+    FADING_BAND,
+    FADING_LINE,
     GREY,
     INK,
     Chart,
     colour_by_name,
-    faded,
     percent_axis,
     set_colours,
     source,
@@ -64,7 +65,7 @@ def _chart(
         "time:Q", title=time_title(unit), scale=alt.Scale(domain=[0, end], nice=False), axis=axis
     )
     y, colour = percent_axis("survival", "Still event-free"), colour_by_name(names, colours, 6)
-    steps = source("steps").encode(x=x, color=colour, detail="sparse:N")
+    steps = source("steps").encode(x=x, color=colour, detail=alt.Detail("sparse:N"))
     tips = tooltips(
         name="Set",
         time="Time|,.4~r",
@@ -75,11 +76,11 @@ def _chart(
     layers = [
         steps.mark_area(interpolate="step-after", opacity=1).encode(
             y=percent_axis("lower", "Still event-free"),
-            y2="upper:Q",
-            fillOpacity=faded(0.15, 0.05),
+            y2=alt.Y2("upper:Q"),
+            fillOpacity=FADING_BAND,
         ),
         steps.mark_line(interpolate="step-after", strokeWidth=2).encode(
-            y=y, strokeOpacity=faded(1, 0.35), tooltip=tips
+            y=y, strokeOpacity=FADING_LINE, tooltip=tips
         ),
         source("medians")
         .mark_point(filled=True, size=70, opacity=1, shape="diamond")
@@ -123,16 +124,16 @@ def _steps(curve: KaplanMeier) -> pd.DataFrame:
 
 def _risk_table_layers(x: alt.X, colour: alt.Color, height: int) -> list[Any]:
     y = alt.Y("pixel:Q", scale=None, axis=None)
-    cells, labels = source("risk").encode(x=x, y=y), source("labels").encode(x=alt.value(0), y=y)
+    cells, labels = source("risk").encode(x=x, y=y), source("labels").encode(x=alt.XValue(0), y=y)
     return [
-        cells.mark_text(fontSize=12, color=INK).encode(text="at_risk:N"),
-        cells.mark_text(fontSize=10.5, dy=13, color=GREY).encode(text="left:N"),
+        cells.mark_text(fontSize=12, color=INK).encode(text=alt.Text("at_risk:N")),
+        cells.mark_text(fontSize=10.5, dy=13, color=GREY).encode(text=alt.Text("left:N")),
         labels.mark_text(
             align="right", dx=-34, dy=4, fontSize=12, fontWeight=600, limit=150
-        ).encode(text="name:N", color=colour),
+        ).encode(text=alt.Text("name:N"), color=colour),
         source("heading")
         .mark_text(align="left", dx=-16, fontSize=11.5, color=INK)
-        .encode(x=alt.value(0), y=alt.value(height + _TABLE_TOP - 20), text="text:N"),
+        .encode(x=alt.XValue(0), y=alt.YValue(height + _TABLE_TOP - 20), text=alt.Text("text:N")),
     ]
 
 

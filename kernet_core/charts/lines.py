@@ -10,12 +10,13 @@ import pandas as pd
 from kernet_core.arrays import Floats
 from kernet_core.charts.chart import (
     ACCENT,
+    FADING_BAND,
+    FADING_LINE,
     GREY,
     SECOND,
     THIRD,
     Chart,
     colour_by_name,
-    faded,
     percent_axis,
     source,
     split_where_sparse,
@@ -95,7 +96,7 @@ def _line_chart(
 ) -> Chart:
     axis = alt.Axis(tickCount=7, grid=False)
     x = alt.X("time:Q", title=x_title, scale=alt.Scale(nice=False), axis=axis)
-    lines = source("lines").encode(x=x, color=colour, detail="sparse:N")
+    lines = source("lines").encode(x=x, color=colour, detail=alt.Detail("sparse:N"))
     tips = tooltips(
         name="Curve",
         time="Time|,.4~r",
@@ -107,9 +108,9 @@ def _line_chart(
     band_floor.shorthand = "lower:Q"
     layers = [
         lines.mark_area(opacity=1).encode(
-            y=band_floor, y2="upper:Q", fillOpacity=faded(0.16, 0.06)
+            y=band_floor, y2=alt.Y2("upper:Q"), fillOpacity=FADING_BAND
         ),
-        lines.mark_line(strokeWidth=2).encode(y=y, strokeOpacity=faded(1, 0.35), tooltip=tips),
+        lines.mark_line(strokeWidth=2).encode(y=y, strokeOpacity=FADING_LINE, tooltip=tips),
     ]
     table = table.assign(sparse=table.get("sparse", False))
     return Chart.of(title, layers, height, lines=table.reset_index(drop=True))

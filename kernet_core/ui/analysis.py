@@ -38,6 +38,8 @@ class Analysis:
         """Make the passes over all rows now, so that no click has to."""
         for rows in self.study.rows:
             rows.prepare()
+        if self.records:
+            self.records.prepare()
         self.descriptions(self.findings(self.usual_rows, self.groups.lineup))
         return self
 

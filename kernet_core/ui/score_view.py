@@ -68,7 +68,9 @@ def show_scores(analysis: Analysis, table: Table) -> None:
 
     def score(progress: ProgressCallback) -> Scored:
         run = ScoringRun(scorer)
-        scores = pd.concat(run.score(in_parts(table.frame), Tracker(progress, "Scoring")))
+        scores = pd.concat(
+            run.score(in_parts(table.frame), Tracker(progress, "Scoring"), threads=2)
+        )
         return Scored(run, scores, scorer.highest_risk([scores], None))
 
     inputs = (table, scorer.groups, tuple(scorer.horizons), scorer.given, scorer.as_of)

@@ -1,0 +1,82 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from lifelines.datasets import load_lung
+from torch import nn
+
+from kernet_core.cli import kernet
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def pages_with(language):
+    having = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", having, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch, clinic):
+    """A folder with the files that the examples name."""
+    monkeypatch.chdir(tmp_path)
+    X, y = clinic
+    load_lung().assign(status=lambda lung: lung["status"] + 1).to_csv("lung.csv", index=False)
+    churn = X.assign(tenure=y.time // 15, Churn=np.where(y.event, "Yes", "No"))
+    for name, rows in {
+        "telco": churn[:600],
+        "customers": churn,
+        "other_region": churn[600:],
+    }.items():
+        rows.to_csv(f"{name}.csv", index_label="customerID")
+    for name in ("history", "active"):
+        Path(name).mkdir()
+        X.assign(days=y.time, left=y.event).to_parquet(f"{name}/part.parquet")
+
+
+@pytest.fixture(scope="module")
+def usual_names():
+    """What the reference's first example defines. The other pages go on from there."""
+    names = {"nn": nn, "pd": pd}
+    exec(blocks(ROOT / "docs" / "python.md", "python")[0], names)
+    return names | {"X_new": names["X_test"], "y_new": names["y_test"]}
+
+
+@pages_with("python")
+def test_python_examples_run(page, files, usual_names):
+    names = {} if page.name == "README.md" else dict(usual_names)
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), names)
+    assert names["model"].n_features_in_ > 0
+
+
+@pages_with("sh")
+def test_commands_run(page, files):
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        words = shlex.split(re.sub(r"--scheduler \S+", "", line), comments=True)
+        if words[:1] == ["make"]:
+            assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
+        elif words[:1] == ["kernet"] and words[1] != "app":
+            result = CliRunner().invoke(kernet, words[1:])
+            assert result.exit_code == 0, (line, result.output)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    prose = re.sub(r"`[^`\n]*`", "", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
