@@ -1,6 +1,7 @@
 """Partitioned tables and the Dask scheduler that works on them."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from os import PathLike, cpu_count, fspath
@@ -23,6 +24,7 @@ try:
     import dask
     import dask.dataframe as dd
     from dask import distributed
+    from distributed.comm import CommClosedError
 except ImportError as error:
     raise SettingError(
         "Parquet folders and schedulers need Dask. Install it with: "
@@ -49,6 +51,11 @@ class Workers:
     def compute(self, *work: Any) -> tuple[Any, ...]:
         try:
             return dask.compute(*work, scheduler=self.client)
+        except (distributed.KilledWorker, CancelledError, CommClosedError, ImportError) as error:
+            raise SettingError(
+                f"The Dask cluster could not finish ({str(error)[:200]}). Check that it is still "
+                "running, and that each worker has this Kernet and the memory for a partition."
+            ) from error
         except (OSError, pa.ArrowException) as error:
             raise FileError(
                 f"A partition could not be read ({str(error)[:200]}). Check that the files are "
@@ -71,6 +78,11 @@ def connect(scheduler: Scheduler) -> Iterator[Workers]:
             "address as tcp://HOST:PORT."
         ) from error
     with client:
+        if not client.nthreads():
+            raise SettingError(
+                f"The Dask scheduler at '{scheduler}' has no workers, so the work would wait for "
+                f"ever. Start one with: dask worker {scheduler}"
+            )
         yield Workers(client)
 
 

@@ -129,14 +129,13 @@ class Scorer:
 
     def _forecast_batch(self, points: Floats, elapsed: Floats | None) -> Floats:
         model = self.groups.model
-        steps = step_after(model, elapsed)
+        steps = np.broadcast_to(step_after(model, elapsed), len(points))
         first = int(steps.min())
         hazard = np.zeros((len(points), len(model.grid_)))
         evidence = np.empty((len(points), 2 * N_LEADING + 1))
         for rows, weights in model.net_.weights(points):
             hazard[rows, first:] = model.hazard(weights, first)
-            own = steps[rows] if steps.max() > first else first
-            behind = backing(weights, self._at_risk_by_step[own], N_LEADING)
+            behind = backing(weights, self._at_risk_by_step, steps[rows], N_LEADING)
             evidence[rows, :-1:2], evidence[rows, 1::2] = behind.clusters, behind.shares
             evidence[rows, -1] = behind.similar
         # The step before the first stays, with no hazard, to mark where the first begins.

@@ -37,14 +37,27 @@ def step_after(model: "SurvivalKernet", elapsed: Floats | None) -> Ints:
     return np.minimum(np.searchsorted(model.grid_.ends, elapsed, "right"), len(model.grid_) - 1)
 
 
-def backing(weights: Floats | sparse.csr_array, at_risk: Floats, n_leading: int) -> Backing:
-    """A cluster's share is its weight times its people at risk, over the sum of all of them."""
-    supply = (weights.toarray() if isinstance(weights, sparse.csr_array) else weights) * at_risk
-    similar, rows = supply.sum(axis=1), np.arange(len(supply))
-    clusters = np.empty((len(supply), n_leading), dtype=np.int32)
+def backing(
+    weights: Floats | sparse.csr_array, at_risk: Floats, steps: Ints, n_leading: int
+) -> Backing:
+    """A cluster's share is its weight times its people at risk, over the sum of all of them.
+
+    `weights` is a block of `Net.weights`, and `at_risk` is shaped (steps, clusters).
+    """
+    rows = np.arange(len(steps))
+    if isinstance(weights, sparse.csr_array):
+        # The index gives every row the same number of neighbours.
+        ids = weights.indices.reshape(len(rows), -1)
+        supply = weights.data.reshape(ids.shape) * at_risk[steps[:, None], ids]
+    else:
+        ids = np.broadcast_to(np.arange(weights.shape[1]), weights.shape)
+        supply = weights * at_risk[steps if np.ptp(steps) else steps[0]]
+    similar = supply.sum(axis=1)
+    clusters = np.empty((len(rows), n_leading), dtype=np.int32)
     shares = np.empty(clusters.shape)
     for place in range(n_leading):
-        clusters[:, place] = best = supply.argmax(axis=1)
+        best = supply.argmax(axis=1)
+        clusters[:, place] = ids[rows, best]
         shares[:, place] = supply[rows, best] / (similar + PSEUDO_RECORDS)
         supply[rows, best] = 0
     return Backing(similar, np.where(shares > 0, clusters, -1), shares)

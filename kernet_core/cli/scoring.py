@@ -9,6 +9,7 @@ import click
 
 from kernet_core.cli import options as shared
 from kernet_core.cli import runtime
+from kernet_core.errors import ModelFileError
 from kernet_core.progress import Tracker
 
 if TYPE_CHECKING:
@@ -130,7 +131,12 @@ def _open_model(path: Path) -> "Groups":
 
     if path.is_file():
         runtime.import_models()
-    return superclusters(load(path))
+    if not hasattr(model := load(path), "net_"):
+        raise ModelFileError(
+            f"'{path}' holds a {type(model).__name__}, and this command needs a kernet's "
+            "clusters. Open it in Python with kernet_core.load, or make a model with kernet fit."
+        )
+    return superclusters(model)
 
 
 def _score(

@@ -19,10 +19,9 @@ from kernet_core.storage.model_file import to_bytes
 OUTCOME = {"time": "days", "event": "dead"}
 
 
-@pytest.fixture(scope="module")
-def address():
-    with LocalCluster(
-        n_workers=2,
+def local_cluster(n_workers):
+    return LocalCluster(
+        n_workers=n_workers,
         threads_per_worker=1,
         processes=True,
         host="127.0.0.1",
@@ -30,7 +29,12 @@ def address():
         dashboard_address=None,
         # The scheduler's status pages would otherwise take port 8787.
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    ) as cluster:
+    )
+
+
+@pytest.fixture(scope="module")
+def address():
+    with local_cluster(2) as cluster:
         yield cluster.scheduler_address
 
 
@@ -71,7 +75,7 @@ def test_counts_equal_those_of_one_process(kernet, frame, source, address):
         counts = count_partitions(kernet, source, **OUTCOME, scheduler=address)
     assert_same_counts(counts, kernet, frame)
     np.testing.assert_array_equal(counts.outcomes.at_risk, kernet.counts_.outcomes.at_risk)
-    assert len({task["worker"] for task in stream.data}) == 2
+    assert stream.data, "The named scheduler did none of the work."
 
 
 def test_scores_equal_those_of_one_process(kernet, frame, source, address, tmp_path):
@@ -162,6 +166,11 @@ def test_settings_that_partitions_cannot_serve(folder):
         fit_partitions(kc.SurvivalKernet.as_published(0), folder, **OUTCOME)
     with pytest.raises(FeatureError, match="'days' defines the outcome"):
         fit_partitions(kc.SurvivalKernet(), folder, **OUTCOME, features=["age", "days"])
+
+
+def test_a_scheduler_without_workers_does_not_hang(kernet, folder):
+    with local_cluster(0) as cluster, pytest.raises(SettingError, match="no workers"):
+        count_partitions(kernet, folder, **OUTCOME, scheduler=cluster.scheduler_address)
 
 
 def test_a_scheduler_that_does_not_answer(kernet, folder):

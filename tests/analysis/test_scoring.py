@@ -74,8 +74,10 @@ def test_events_at_time_zero(clinic):
     assert_equal_to(scorer(model, given="t").score(X.assign(t=0)), curves.given(0))
 
 
+@pytest.mark.parametrize("most_exact", [0, 8192], ids=["indexed", "exact"])
 @pytest.mark.parametrize("elapsed", [None, 200.0])
-def test_leading_clusters_are_those_of_the_records_evidence(kernet, X, elapsed):
+def test_leading_clusters_are_those_of_the_evidence(kernet, X, monkeypatch, elapsed, most_exact):
+    monkeypatch.setattr(net, "MAX_EXACT_EXEMPLARS", most_exact)
     rows = X[:6].assign(tenure=[200, 3, 500, 200, 200, 0])
     scores = scorer(kernet, given=elapsed and "tenure").score(rows)
     for n, line in scores.iterrows():

@@ -3,6 +3,7 @@
 import io
 import json
 import shlex
+import shutil
 import signal
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
@@ -67,6 +68,7 @@ def folder(clinic, tmp_path_factory):
         frame[:0].to_csv("empty.csv", index=False)
         said(f"fit old.csv {OUTCOME} --id patient --unit days --name Ill --name =Well -o m.kernet")
     (path / "cut.kernet").write_bytes((path / "m.kernet").read_bytes()[:-40])
+    shutil.copy(Path(__file__).parents[1] / "storage" / "version1_gp.kernet", path / "gp.kernet")
     return path
 
 
@@ -191,6 +193,7 @@ MISTAKES = {
     "predict absent.kernet new.csv --at 30 -o x.csv": "absent.kernet",
     "predict new.csv m.kernet --at 30 -o x.csv": "not a Kernet model",
     "predict cut.kernet new.csv --at 30 -o x.csv": "cut short",
+    "predict gp.kernet new.csv --at 30 -o x.csv": "needs a kernet",
     "predict m.kernet absent.csv --at 30 -o x.csv": "absent.csv",
     "predict m.kernet empty.csv --at 30 -o x.csv": "no rows",
     "predict m.kernet lacking.csv --at 30 -o old.csv": "'stage'",
