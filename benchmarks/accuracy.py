@@ -61,7 +61,7 @@ def measure(name: str, split: Split) -> dict[str, float]:
 def compare(splits: list[Split]) -> pd.DataFrame:
     """A row per model, averaged over the splits. Each fit has a fresh process to itself."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["benchmarks.accuracy", "xgboost"])
+    context.set_forkserver_preload([SurvivalKernet.__module__, "benchmarks.peers", "xgboost"])
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         results = {name: pd.DataFrame(pool.map(partial(measure, name), splits)) for name in MODELS}
     return pd.DataFrame({name: runs.mean() for name, runs in results.items()}).T

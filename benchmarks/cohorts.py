@@ -20,6 +20,7 @@ SURVSET = (
 )
 # An ID, flchain's cause of death, and years that SurvSet gives both as a number and as a level.
 _LEFT_OUT = ["pid", "fac_chapter", "fac_sample_yr", "fac_year_tx"]
+_LARGE_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,10 @@ class Split:
 
 
 def survset_splits(name: str, repeats: int = 1) -> list[Split]:
-    """The paper's split of SUPPORT, or random 70/30 splits of another cohort."""
+    """The paper's split of SUPPORT, or random 70/30 splits of another cohort.
+
+    One split is enough for a large cohort, where chance plays little part in the scores.
+    """
     if name == SUPPORT:
         return [_as_marked(support())]
     frame = SurvLoader().load_dataset(name)["df"].drop(columns=_LEFT_OUT, errors="ignore")
@@ -44,7 +48,7 @@ def survset_splits(name: str, repeats: int = 1) -> list[Split]:
     rows = np.arange(len(y))
     return [
         Split.of(X, y, *train_test_split(rows, test_size=0.3, stratify=y.event, random_state=seed))
-        for seed in range(repeats)
+        for seed in range(repeats if len(y) < _LARGE_ROWS else 1)
     ]
 
 

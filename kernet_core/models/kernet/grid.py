@@ -13,7 +13,9 @@ from kernet_core.survival.outcome import Outcome
 TimeSteps: TypeAlias = int | Literal["auto", "all"]
 
 MAX_AUTO_STEPS = 128
-_QUANTILE_STEPS = (4, 32)
+_FIRST_STEPS = (6, 32)
+# Steps at quantiles alone grow too long for a straight line where events thin out.
+_TIME_SHARE = 0.4
 # Kuiper's statistic passes this in about one step in twenty where events are evenly spread.
 _UNEVEN = 1.75
 
@@ -38,8 +40,8 @@ class TimeGrid:
         if time_steps == "all":
             ends = np.unique(events)
         elif time_steps == "auto":
-            count = int(np.clip(np.sqrt(len(events)) / 3, *_QUANTILE_STEPS))
-            ends = _refine(_quantiles(events, count), y)
+            count = int(np.clip(np.sqrt(len(events)) / 3, *_FIRST_STEPS))
+            ends = _refine(_spaced(events, count), y)
         else:
             ends = _quantiles(events, time_steps)
         stops = np.searchsorted(events, ends, side="right")
@@ -70,6 +72,13 @@ class TimeGrid:
 
 def _quantiles(events: Floats, count: int) -> Floats:
     return np.unique(np.quantile(events, np.arange(1, count + 1) / count, method="lower"))
+
+
+def _spaced(events: Floats, count: int) -> Floats:
+    """Event times evenly spaced on a scale that mixes their rank with time itself."""
+    ranks = np.arange(1, len(events) + 1) / len(events)
+    scale = (1 - _TIME_SHARE) * ranks + _TIME_SHARE * events / (events[-1] or 1)
+    return np.unique(events[np.searchsorted(scale, np.linspace(0, scale[-1], count + 1)[1:])])
 
 
 def _refine(ends: Floats, y: Outcome) -> Floats:

@@ -16,10 +16,10 @@ from kernet_core.progress import Tracker
 _WAVES = 3
 _MAX_TERMS = 320
 # A coefficient's variance before any data, for each kind of ramp: constant, and varying in time.
-_PRIOR_VARIANCE = np.array([[0.03, 0.004], [0.005, 0.002], [0.01, 0.004]])
+_PRIOR_VARIANCE = np.array([[0.03, 0.004], [0.008, 0.002], [0.01, 0.004], [0.03, 0.004]])
 # How many well-measured coefficients it takes to outweigh a prior.
 _PRIOR_WEIGHT = 2.0
-_RELEVANCE_WEIGHT = 3.0
+_RELEVANCE_WEIGHT = 1.0
 _NEWTON_STEPS = 5
 _EVIDENCE_STEPS = 3
 _INTERCEPT_VARIANCE = 4.0
@@ -82,7 +82,7 @@ class _Prior:
     def __init__(self, wave: Ints, ramp: Ints, ramps: Ramps, n_waves: int) -> None:
         self.n_waves = n_waves
         kind = ramps.kind[ramp]
-        self.family = 2 * kind + (wave > 0)
+        self.family = 2 * np.where(kind == Kind.FLAG, Kind.TREND, kind) + (wave > 0)
         # A step stands on its own, so that a true threshold can displace the feature's curve.
         self.owner = np.where(kind == Kind.STEP, len(ramps.kind) + ramp, ramps.feature[ramp])
         self.start = _PRIOR_VARIANCE.ravel()[self.family]

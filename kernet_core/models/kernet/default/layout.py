@@ -16,8 +16,10 @@ _SHARPNESS = 0.78
 # The lesser axes are measured less well, so the kernel is wider along them.
 _LESSER_AXES = 0.65
 _EDGE_ROWS = 5
-_EPSILON = 0.6
-_MIN_EPSILON = 0.25
+# Coarser clusters than this share of the first axis's spread would lose the records' order.
+_EPSILON_SHARE = 0.25
+_EPSILON_RANGE = (0.05, 0.6)
+# To keep the clusters few, ε can grow to this. After that, the points draw together instead.
 _MAX_EPSILON = 1.0
 # Among the sampled rows. Millions of rows fill in about half as many again.
 _MAX_CLUSTERS = 350
@@ -56,14 +58,14 @@ def lay_out(
     variance = max(variances[-1], 1e-12)
     # The first axis's standard deviation. Smoothing costs more bias the stronger the effects, and
     # saves less variance the more rows there are: kernel regression balances them at this power.
-    spread = _SHARPNESS * (n_rows * variance) ** 0.2
-    axes = axes[:, ::-1][:, :_MAX_AXES] * trust * spread / np.sqrt(variance)
+    spread = trust * _SHARPNESS * (n_rows * variance) ** 0.2
+    axes = axes[:, ::-1][:, :_MAX_AXES] * spread / np.sqrt(variance)
     axes[:, 1:] *= _LESSER_AXES
     edge = min(_EDGE_ROWS / len(traits), 0.05)
     layout = Layout(axes, centre @ axes, *np.quantile(centred @ axes, [edge, 1 - edge], axis=0))
-    # A faint signal needs small clusters, or they would all merge and lose its order.
-    epsilon = float(np.clip(spread, _MIN_EPSILON, _EPSILON))
-    while len(epsilon_net(layout(traits), epsilon, rng)) > _MAX_CLUSTERS:
+    epsilon = float(np.clip(_EPSILON_SHARE * spread, *_EPSILON_RANGE))
+    most_clusters = min(2 * np.sqrt(n_rows), _MAX_CLUSTERS)
+    while len(epsilon_net(layout(traits), epsilon, rng)) > most_clusters:
         if epsilon < _MAX_EPSILON:
             epsilon *= 1.15
         else:

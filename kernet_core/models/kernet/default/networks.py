@@ -1,17 +1,20 @@
-"""Small networks, one for each fold, that learn what an additive model cannot: interactions."""
+"""A few small networks that learn what an additive model cannot: interactions."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kernet_core.arrays import Floats, Ints
+from kernet_core.arrays import Bools, Floats
 from kernet_core.models.kernet.default.phases import MAX_LOG_RATIO, Phases
 from kernet_core.models.training import Schedule, minimise, torch_generator
 from kernet_core.progress import Tracker
 
 _WIDTH = 48
 _PENALTY = 1.5
+# Past this many events the penalty grows with them: a minibatch's noise does not shrink.
+_PENALTY_EVENTS = 3000
 _JITTER = 0.4
+_JITTER_EVENTS = 2000
 _JITTER_ROWS = 2048
 _VALIDATION_ROWS = 10_000
 
@@ -44,17 +47,12 @@ class Networks(nn.Module):
 
 
 def fit_networks(
-    terms: Floats,
-    phases: Phases,
-    folds: Ints,
-    n_folds: int,
-    rng: np.random.Generator,
-    tracker: Tracker,
+    terms: Floats, phases: Phases, held_out: Bools, rng: np.random.Generator, tracker: Tracker
 ) -> Networks:
-    """Member k learns log hazard ratios from the rows outside fold k, and is validated on it."""
+    """Each member learns log hazard ratios. `held_out`, shaped (members, rows), validates it."""
     (n_rows, n_terms), n_phases = terms.shape, len(phases.hazard)
-    generator = torch_generator(rng)
-    networks = Networks(n_terms, n_folds, _WIDTH, n_phases)
+    n_events, generator = float(phases.events.sum()), torch_generator(rng)
+    networks = Networks(n_terms, len(held_out), _WIDTH, n_phases)
     nn.init.normal_(networks.first, std=0.5 * n_terms**-0.5, generator=generator)
     nn.init.normal_(networks.first_bias, std=0.3, generator=generator)
     nn.init.normal_(networks.second, std=_WIDTH**-0.5, generator=generator)
@@ -63,14 +61,16 @@ def fit_networks(
     waves = torch.from_numpy(damping[:, None] * phases.waves(n_phases)).float()
     # Noise on the terms smooths the fit. It fades as events become plentiful, and is drawn once.
     jitter = torch.randn(_JITTER_ROWS, n_terms, generator=generator)
-    jitter *= _JITTER * min(1.0, (2000 / phases.events.sum()) ** 0.5)
+    jitter *= _JITTER * min(1.0, (_JITTER_EVENTS / n_events) ** 0.5)
     inputs, events, expected = map(torch.from_numpy, (terms, phases.events, phases.expected))
-    held = torch.from_numpy(folds == np.arange(n_folds)[:, None])
+    penalty = _PENALTY * max(1.0, n_events / _PENALTY_EVENTS) / max((~held_out).sum(), 1)
+    held = torch.from_numpy(held_out)
+    validating = torch.from_numpy(np.flatnonzero(held_out.any(axis=0))[:_VALIDATION_ROWS])
 
-    def loss(rows: Tensor | slice, given: Tensor, counted: Tensor) -> Tensor:
+    def loss(rows: Tensor, given: Tensor, counted: Tensor) -> Tensor:
         log_ratios = (networks(given) @ waves).clamp(max=MAX_LOG_RATIO)
         losses = (expected[rows] * log_ratios.exp() - events[rows] * log_ratios).sum(dim=2)
-        return (losses * counted).sum() / counted.sum()
+        return (losses * counted).sum() / counted.sum().clamp(min=1)
 
     def batch_loss(rows: Tensor) -> Tensor:
         start = int(rng.integers(_JITTER_ROWS - len(rows)))
@@ -78,11 +78,10 @@ def fit_networks(
         # A group lasso takes whole terms out of a member, which silences useless features.
         size = torch.linalg.vector_norm(networks.first, dim=2).sum()
         size = size + networks.second.square().sum() + networks.last.square().sum()
-        return loss(rows, given, ~held[:, rows]) + _PENALTY * size / (n_rows * (n_folds - 1))
+        return loss(rows, given, ~held[:, rows]) + penalty * size
 
     def validation_loss() -> float:
-        rows = slice(_VALIDATION_ROWS)
-        return loss(rows, inputs[rows], held[:, rows]).item()
+        return loss(validating, inputs[validating], held[:, validating]).item()
 
     minimise(networks, batch_loss, n_rows, _schedule(n_rows), rng, tracker, validation_loss)
     networks.transform_outputs(waves)
@@ -90,7 +89,7 @@ def fit_networks(
 
 
 def _schedule(n_rows: int) -> Schedule:
-    steps = int(np.clip(n_rows / 100, 200, 1500))
+    steps = int(np.clip(n_rows / 125, 200, 1000))
     return Schedule(
         steps,
         batch_size=256 if n_rows < 20_000 else 512,

@@ -32,6 +32,8 @@ class Kind(IntEnum):
     """Spans two neighbouring quantiles."""
     STEP = 2
     """Spans two neighbouring values, where the outlook changes."""
+    FLAG = 3
+    """Spans the only two values that the input takes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,10 @@ class Ramps:
     def fit(cls, inputs: Floats, phases: Phases, encoding: Encoding, tracker: Tracker) -> "Ramps":
         residuals = phases.residuals(3)
         graded = [j for j, values in enumerate(inputs.T) if len(np.unique(values)) > 2]
-        spans = [(j, *_usual_range(values), Kind.TREND) for j, values in enumerate(inputs.T)]
+        spans = [
+            (j, *_usual_range(values), Kind.TREND if j in graded else Kind.FLAG)
+            for j, values in enumerate(inputs.T)
+        ]
         if len(graded) > _MAX_CURVED_INPUTS:
             graded.sort(key=lambda j: -_association(inputs[:, j], residuals))
         for done, j in enumerate(graded[:_MAX_CURVED_INPUTS]):
@@ -64,10 +69,9 @@ class Ramps:
         source, low, high, kind = map(np.array, zip(*spans, strict=True))
         width = np.where(high > low, high - low, 1)
         rise = (inputs[:, source].clip(low, high) - low) / width
-        # A trend is standardised, short of magnifying a rare level into a large input.
-        spread = rise.std(axis=0, dtype=float)
-        size = np.where(np.isin(source, graded), 1 / np.maximum(spread, 0.1), 2)
-        gain = np.where(kind == Kind.TREND, size, 1) / width
+        # Trends are standardised, and flags as if balanced, so that a rare level stays small.
+        standard = 1 / np.maximum(rise.std(axis=0, dtype=float), 0.1)
+        gain = np.select([kind == Kind.TREND, kind == Kind.FLAG], [standard, 2], 1) / width
         widths = [where.stop - where.start for where in encoding.input_slices]
         feature = np.repeat(np.arange(len(widths)), widths)[source]
         centre = low + width * rise.mean(axis=0)

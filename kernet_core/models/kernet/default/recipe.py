@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from kernet_core.arrays import Floats, Ints
+from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.encoding import Encoding
 from kernet_core.models.base import TrainingRows
 from kernet_core.models.kernet.default.additive import Additive, fit_additive
@@ -20,7 +20,8 @@ from kernet_core.progress import Tracker
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.splits import assign_folds, sample_rows
 
-_FOLDS = 4
+# From here on, effects can be followed through more phases, and averaging models gains little.
+_MANY_EVENTS = 10_000
 _MAX_ROWS = 200_000
 _MAX_CELLS = 2**24
 # Only the networks gain from more rows than this.
@@ -34,39 +35,41 @@ def learn_geometry(
     """Forecast with additive models and networks, and embed records by their blended forecasts."""
     rows = rows[_sample(rows.y, min(_MAX_ROWS, _MAX_CELLS // len(encoding.input_names)), rng)]
     inputs, enough = encoding.transform(rows.frame), slice(_ENOUGH_ROWS)
-    phases = Phases.fit(rows.y, 8 if rows.y.n_events < 10_000 else 16)
-    folds = assign_folds(rows.y, _FOLDS, rng, rows.people)
+    phases = Phases.fit(rows.y, 8 if rows.y.n_events < _MANY_EVENTS else 16)
+    held_out = _held_out(rows, rng)
+    n_members = len(held_out)
 
     finding = tracker.part(0, 0.05, "Looking for thresholds")
     ramps = Ramps.fit(inputs[enough], phases[enough], encoding, finding)
     terms = ramps(inputs)
     interacting = tracker.part(0.05, 0.6, "Learning how features work together")
-    networks = fit_networks(terms, phases, folds, _FOLDS, rng, interacting)
-    terms, phases, folds = terms[enough], phases[enough], folds[enough]
+    networks = fit_networks(terms, phases, held_out, rng, interacting)
+    terms, phases, held_out = terms[enough], phases[enough], held_out[:, enough]
     fitting = tracker.part(0.6, 0.95, "Fitting each feature's own effect")
     additives = []
-    for k in range(_FOLDS):
-        part = fitting.part(k / _FOLDS, (k + 1) / _FOLDS)
-        additives.append(fit_additive(terms[folds != k], phases[folds != k], ramps, part))
+    for k, held in enumerate(held_out):
+        part = fitting.part(k / n_members, (k + 1) / n_members)
+        additives.append(fit_additive(terms[~held], phases[~held], ramps, part))
 
     tracker.part(0.95, 1, "Choosing the kernel's width").report(0)
     simple = np.stack([additive(terms) for additive in additives])
     flexible = networks(torch.from_numpy(terms)).detach().numpy()
-    unseen = folds, np.arange(len(folds))
-    share = network_share(simple[unseen], flexible[unseen], phases)
+    unseen = phases[held_out.nonzero()[1]]
+    share = network_share(simple[held_out], flexible[held_out], unseen)
     blend = simple + share * (flexible - simple)
     additive = Additive.mean(additives)
 
     roots = root_chances(torch.from_numpy(blend.mean(axis=0)), torch.from_numpy(phases.hazard))
-    emphasis = _emphasis(additive, ramps, phases)
-    steps = np.flatnonzero(emphasis)
-    traits = np.column_stack([roots.numpy(), terms[:, steps] * emphasis[steps]])
-    layout, epsilon = lay_out(traits, len(rows), trust(blend[unseen], phases), rng)
-    axes, step_axes = np.split(layout.axes, [roots.shape[1]])
+    # The additive model's reasons count for less where the networks forecast better.
+    emphasis = _emphasis(additive, ramps, phases) * np.sqrt(1 - share)
+    switches = np.flatnonzero(emphasis)
+    traits = np.column_stack([roots.numpy(), terms[:, switches] * emphasis[switches]])
+    layout, epsilon = lay_out(traits, len(rows), trust(blend[held_out], unseen), rng)
+    axes, switch_axes = np.split(layout.axes, [roots.shape[1]])
     reasons = np.zeros((len(emphasis), axes.shape[1]))
-    reasons[steps] = emphasis[steps, None] * step_axes
+    reasons[switches] = emphasis[switches, None] * switch_axes
 
-    networks.scale(share / _FOLDS)
+    networks.scale(share / n_members)
     encoder = DefaultEncoder.assemble(
         networks,
         **ramps.shape,
@@ -90,11 +93,19 @@ def _sample(y: Outcome, limit: int, rng: np.random.Generator) -> Ints:
     return rng.permutation(np.r_[events, censored])
 
 
-def _emphasis(additive: Additive, ramps: Ramps, phases: Phases) -> Floats:
-    """How far each step sets records apart beyond its effect on their forecasts.
+def _held_out(rows: TrainingRows, rng: np.random.Generator) -> Bools:
+    """The rows that each member of the ensemble does not learn from, shaped (members, rows)."""
+    n_members, n_folds = (4, 4) if rows.y.n_events < _MANY_EVENTS else (1, 10)
+    # When all rows are one person's, holding that person out would leave nothing to learn from.
+    people = rows.people if np.ptp(rows.people) else None
+    return assign_folds(rows.y, n_folds, rng, people) == np.arange(n_members)[:, None]
 
-    This keeps apart people who reach the same outlook by crossing different thresholds.
+
+def _emphasis(additive: Additive, ramps: Ramps, phases: Phases) -> Floats:
+    """How far each threshold, flag or level sets records apart beyond its effect on forecasts.
+
+    This keeps apart people who reach the same outlook for different reasons.
     """
-    # To first order, the distance between the root chances on the two sides of the step.
+    # To first order, the distance between root chances for a unit change in the term.
     distance = np.sqrt(np.square(additive.weight) @ phases.events.mean(axis=0)) / 2
-    return np.where(ramps.kind == Kind.STEP, _REASON_WEIGHT * distance, 0)
+    return np.where(np.isin(ramps.kind, (Kind.STEP, Kind.FLAG)), _REASON_WEIGHT * distance, 0)
