@@ -166,7 +166,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=1)
     options = parser.parse_args()
     cohorts = partial(report_cohorts, options.splits, options.csv)
-    reports = (cohorts, report_noise, report_groups, report_subscribers)
+    reports: list[Callable[[], None]] = [cohorts, report_noise, report_groups, report_subscribers]
     for part, report in zip(PARTS, reports, strict=True):
         if part in (options.part or PARTS):
             report()
