@@ -99,6 +99,22 @@ class Evidence:
         _, weights, _, at_risk = self._terms
         return float(weights[:-1] @ at_risk[:-1, self._step])
 
+    @cached_property
+    def shared_traits(self) -> pd.DataFrame:
+        """Per feature, the record's bin and its share among the similar records and `overall`.
+
+        The most over-represented come first. Members count by their cluster's kernel weight.
+        """
+        encoding, counts = self.model.encoding_, self.model.counts_
+        own = encoding.bins(self.record)[:, 0]
+        profiles = counts.profiles[:, own + [where.start for where in encoding.bin_slices]]
+        similar = self._weights @ profiles / (self._weights @ counts.sizes or np.nan)
+        overall = profiles.sum(axis=0) / counts.sizes.sum()
+        values = [f.bin_labels[code] for f, code in zip(encoding.features, own, strict=True)]
+        columns = {"feature": encoding.columns, "value": values}
+        table = pd.DataFrame(columns | {"similar": similar, "overall": overall})
+        return table.iloc[np.argsort(overall - similar, kind="stable")].reset_index(drop=True)
+
     @property
     def supported_for(self) -> float:
         """How long, from the forecast's start, enough similar records remain at risk."""

@@ -4,6 +4,7 @@ Charts read fixed column names from named tables, so users' text is only ever da
 channel objects, such as `alt.XValue(0)`: Altair scans its whole schema for a string or dict.
 """
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -85,12 +86,23 @@ def set_colours(lineup: Lineup) -> list[str]:
     return [palette[number % len(palette)] for number in range(len(lineup))]
 
 
-def colour_by_name(names: Sequence[str], colours: Sequence[str], columns: int = 4) -> alt.Color:
+def wrapped(text: str, width: int, max_lines: int) -> str:
+    """A label on several lines. If it must be cut, its end stays: long names often differ there."""
+    lines = textwrap.wrap(text, width)
+    if len(lines) > max_lines:
+        rest, kept = " ".join(lines[max_lines - 1 :]), width // 3
+        lines[max_lines - 1 :] = [f"{rest[: width - kept - 1]}…{rest[-kept:]}"]
+    return "\n".join(lines)
+
+
+def colour_by_name(names: Sequence[str], colours: Sequence[str], letters: int = 70) -> alt.Color:
+    """`letters` is the room on one line of the legend, which Vega does not wrap by itself."""
+    longest = max(map(len, names), default=0)
     legend = alt.Legend(
         orient="top",
         title=None,
-        labelLimit=300,
-        columns=columns,
+        labelLimit=420,
+        columns=max(letters // (longest + 4), 1),
         symbolOpacity=1,
         symbolType="circle",
     )

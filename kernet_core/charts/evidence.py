@@ -53,7 +53,7 @@ def shares_chart(evidence: Evidence, leading: Lineup, unit: str) -> Chart:
                 axis=alt.Axis(format="%"),
             ),
             order=alt.Order("place:Q"),
-            color=colour_by_name(names, [*set_colours(leading), "#B9C1C8", "#5B6670"], 7),
+            color=colour_by_name(names, [*set_colours(leading), "#B9C1C8", "#5B6670"], 150),
             tooltip=tooltips(name="Source", time="From time|,.4~r", share="Share|.1%"),
         )
     )

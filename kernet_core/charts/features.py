@@ -1,7 +1,5 @@
 """Charts with a line per feature: the heatmap, and bars for contrasts, importance and drift."""
 
-import textwrap
-
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -17,11 +15,13 @@ from kernet_core.charts.chart import (
     colour_by_name,
     source,
     tooltips,
+    wrapped,
 )
 from kernet_core.charts.tables import median_text
 
 MAX_BARS = 20
-_LINE_PIXELS, _BAR_PIXELS, _LETTER_PIXELS = 19, 26, 6.6
+_LINE_PIXELS, _BAR_PIXELS, _LETTER_PIXELS = 19, 30, 6.6
+_SPLIT_LINES = "split(datum.label, '\\n')"
 
 
 def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Chart:
@@ -32,7 +32,7 @@ def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Char
     headings = [
         "\n".join(
             [
-                *textwrap.wrap(name, width, max_lines=3, placeholder="…"),
+                wrapped(name, width, max_lines=4),
                 f"n = {size:,}",
                 medians[number],
             ]
@@ -46,14 +46,18 @@ def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Char
         name=np.array(names)[cells["set"]],
     )
     lines = cells.drop_duplicates("line")[["line", "feature", "level"]]
-    indent = min(lines["level"].str.len().max() * _LETTER_PIXELS, 190)
+    lines["label"] = [wrapped(level, 30, max_lines=1) for level in lines["level"]]
+    firsts = lines.drop_duplicates("feature")
+    room = lines["feature"].value_counts()
+    firsts = firsts.assign(label=[wrapped(name, 32, room[name]) for name in firsts["feature"]])
+    indent = lines["label"].str.len().max() * _LETTER_PIXELS
     tallest = max(heading.count("\n") for heading in headings)
     top = alt.Axis(
         orient="top",
         labelAngle=0,
         labelFlush=False,
         labelOverlap=False,
-        labelExpr="split(datum.label, '\\n')",
+        labelExpr=_SPLIT_LINES,
         labelPadding=6 + 14 * tallest,
         labelLineHeight=14,
         labelColor=INK,
@@ -75,18 +79,18 @@ def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Char
         .encode(text=alt.Text("share:Q", format=".0%"))
         .transform_filter("isValid(datum.share)"),
         source("lines")
-        .mark_text(align="right", dx=-8, fontSize=12, limit=190, color=INK)
-        .encode(text=alt.Text("level:N"), tooltip=tooltips(level="Value"), **margin),
+        .mark_text(align="right", dx=-8, fontSize=12, color=INK)
+        .encode(text=alt.Text("label:N"), tooltip=tooltips(level="Value"), **margin),
         source("firsts")
         .mark_text(
-            align="right", dx=-indent - 22, fontSize=12, fontWeight=700, limit=230, color=INK
+            align="right", dx=-indent - 22, fontSize=12, fontWeight=700, lineBreak="\n", color=INK
         )
-        .encode(text=alt.Text("feature:N"), tooltip=tooltips(feature="Feature"), **margin),
+        .encode(text=alt.Text("label:N"), tooltip=tooltips(feature="Feature"), **margin),
         source("firsts")
         .mark_rule(color=GREY, yOffset=-_LINE_PIXELS / 2, xOffset=-indent - 14)
         .encode(x2=alt.X2Value("width"), **margin),
     ]
-    tables = {"cells": cells, "lines": lines, "firsts": lines.drop_duplicates("feature")}
+    tables = {"cells": cells, "lines": lines, "firsts": firsts}
     title = f"Share of each column's members with each value, {findings.population.label}"
     return Chart.of(title, layers, _LINE_PIXELS * len(lines), **tables)
 
@@ -96,16 +100,18 @@ def contrast_chart(contrast: pd.DataFrame, names: list[str], colours: list[str])
     top = contrast.head(12)
     finite = top["difference"].abs().replace(np.inf, np.nan).max()
     longest = 1.2 * finite if finite > 0 else 3.0
+    sides = [f"Higher in {wrapped(name, 30, max_lines=1)}" for name in names]
+    sides[1] += "\u200b"  # Two names may be cut to the same text.
     bars = pd.DataFrame(
         {
             "label": np.where(
                 top["level"] == MEAN, top["feature"], top["feature"] + ": " + top["level"]
             ),
             "value": top["difference"].clip(-longest, longest),
-            "name": np.where(top["difference"] > 0, *[f"Higher in {name}" for name in names]),
+            "name": np.where(top["difference"] > 0, *sides),
         }
     )
-    colour = colour_by_name([f"Higher in {name}" for name in names], colours)
+    colour = colour_by_name(sides, colours, 45)
     return _bar_chart("What sets the two apart", bars, "Standardised difference", ".2f", colour)
 
 
@@ -127,7 +133,17 @@ def drift_chart(drift: pd.DataFrame) -> Chart:
 
 
 def _bar_chart(title: str, bars: pd.DataFrame, axis: str, form: str, colour: object) -> Chart:
-    y = alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelLimit=280, labelColor=INK))
+    lines = [wrapped(label, 40, max_lines=2) for label in bars["label"]]
+    # Labels that are cut to the same text stay separate bars.
+    bars = bars.assign(lines=[text + "\u200b" * number for number, text in enumerate(lines)])
+    names = alt.Axis(
+        labelLimit=300,
+        labelColor=INK,
+        labelFlush=False,
+        labelExpr=_SPLIT_LINES,
+        labelOffset=alt.ExprRef(expr="indexof(datum.value, '\\n') < 0 ? 0 : -7"),
+    )
+    y = alt.Y("lines:N", sort=None, title=None, axis=names)
     x = alt.X("value:Q", title=axis, axis=alt.Axis(format=form, tickCount=6))
     tips = tooltips(label="Feature", value=f"Value|{form}")
     layers = [source("bars").mark_bar(size=16).encode(x=x, y=y, color=colour, tooltip=tips)]

@@ -23,6 +23,7 @@ from kernet_core.charts.chart import (
     split_where_sparse,
     time_title,
     tooltips,
+    wrapped,
 )
 from kernet_core.charts.tables import median_text
 from kernet_core.survival.curves import SurvivalCurves
@@ -64,7 +65,7 @@ def _chart(
     x = alt.X(
         "time:Q", title=time_title(unit), scale=alt.Scale(domain=[0, end], nice=False), axis=axis
     )
-    y, colour = percent_axis("survival", "Still event-free"), colour_by_name(names, colours, 6)
+    y, colour = percent_axis("survival", "Still event-free"), colour_by_name(names, colours)
     steps = source("steps").encode(x=x, color=colour, detail=alt.Detail("sparse:N"))
     tips = tooltips(
         name="Set",
@@ -128,9 +129,9 @@ def _risk_table_layers(x: alt.X, colour: alt.Color, height: int) -> list[Any]:
     return [
         cells.mark_text(fontSize=12, color=INK).encode(text=alt.Text("at_risk:N")),
         cells.mark_text(fontSize=10.5, dy=13, color=GREY).encode(text=alt.Text("left:N")),
-        labels.mark_text(
-            align="right", dx=-34, dy=4, fontSize=12, fontWeight=600, limit=150
-        ).encode(text=alt.Text("name:N"), color=colour),
+        labels.mark_text(align="right", dx=-34, fontSize=12, fontWeight=600, lineBreak="\n").encode(
+            text=alt.Text("label:N"), color=colour
+        ),
         source("heading")
         .mark_text(align="left", dx=-16, fontSize=11.5, color=INK)
         .encode(x=alt.XValue(0), y=alt.YValue(height + _TABLE_TOP - 20), text=alt.Text("text:N")),
@@ -149,9 +150,10 @@ def _risk_tables(
         ):
             at_risk = max(curve.n - events - censored, 0)
             cells.append((pixel, time, f"{at_risk:,.0f}", f"{events:,.0f} / {censored:,.0f}"))
+    labels = [wrapped(name, 22, max_lines=2) for name in curves]
     return {
         "risk": pd.DataFrame(cells, columns=["pixel", "time", "at_risk", "left"]),
-        "labels": pd.DataFrame({"name": list(curves), "pixel": pixels}),
+        "labels": pd.DataFrame({"name": list(curves), "label": labels, "pixel": pixels}),
         "heading": pd.DataFrame({"text": ["Still at risk, with events / censored so far"]}),
     }
 

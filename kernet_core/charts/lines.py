@@ -73,7 +73,7 @@ def effect_chart(effects: pd.DataFrame, unit: str) -> Chart:
 
 def model_colour(table: pd.DataFrame) -> alt.Color:
     names = table["name"].unique().tolist()
-    return colour_by_name(names, [MODEL_COLOURS.get(name, THIRD) for name in names], 5)
+    return colour_by_name(names, [MODEL_COLOURS.get(name, THIRD) for name in names], 80)
 
 
 def _points(times: Floats, forecast: Forecast) -> pd.DataFrame:

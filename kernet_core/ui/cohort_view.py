@@ -74,6 +74,8 @@ def _confirm(draft: Draft, cohort: Cohort, screened: dict[str, str]) -> None:
     st.info(f"**{literal(cohort.sentence)}.**{left_out}", icon=":material/fact_check:")
     for caveat in cohort.caveats:
         st.warning(literal(caveat))
+    if not cohort.definition.unit:
+        st.caption("Name the time unit above, so that every axis and horizon can show it.")
     overruled = {
         name: use for name, use in draft.overruled.items() if name not in cohort.definition.sources
     }
@@ -115,8 +117,8 @@ def _columns(draft: Draft, screened: dict[str, str]) -> None:
             *["type"] * (draft.source is None),
         ],
         column_config={
-            "use": config.CheckboxColumn("Use", width=50),
-            "column": config.TextColumn("Column", width=min(60 + 8 * longest, 320)),
+            "use": config.CheckboxColumn("Use", width=60),
+            "column": config.TextColumn("Column", width=min(60 + 8 * longest, 440)),
             "type": config.SelectboxColumn(
                 "Type", options=get_args(ColumnType), required=True, width=90
             ),

@@ -21,7 +21,8 @@ LINKAGE = (
 )
 CURVES = (
     "Kaplan-Meier estimates of the share still event-free, with 95% exponential Greenwood bands. "
-    "A diamond marks the median. A curve fades where fewer than 10 remain at risk."
+    "A diamond marks the median. A curve fades where fewer than 10 remain at risk. The table "
+    "counts just after each time, so its three numbers add up to everyone."
 )
 GROUP_TABLE = (
     "Small figures are 95% intervals. The restricted mean is the average event-free time up to "
@@ -60,6 +61,11 @@ LEDGER = (
     "total: a large cluster further off can count for more than a near, small one. The population "
     "prior is two pseudo-records at the average hazard. The download has every time step, where "
     "hazard = Σ weight × events / Σ weight × at risk."
+)
+TRAITS = (
+    "The record's own values that are most over-represented among the members of its clusters, "
+    "each counted by its kernel weight. They say why these records are its evidence, and are no "
+    "causes."
 )
 SHARES = "Shares shift because clusters with a worse outlook run out of people at risk sooner."
 ELAPSED = "Forecasts then count from now, given that the event has not happened yet."

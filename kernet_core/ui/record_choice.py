@@ -18,7 +18,7 @@ from kernet_core.ui.text import literal
 from kernet_core.ui.workspace import new_key
 
 _ID, _ROW, _WORST, _NEW = "ID", "Row", "Worst predicted", "New record"
-_MAX_BOXES = 42
+_UNSCROLLED_BOXES, _MAX_BOXES = 18, 42
 
 
 def choose_record(analysis: Analysis) -> tuple[pd.DataFrame, int | None, float | None]:
@@ -67,7 +67,9 @@ def edit_record(analysis: Analysis, record: pd.DataFrame, name: str) -> pd.DataF
             "Features to edit", shown, key=remembered(analysis, "editable", shown[:6])
         )
     edited = record.copy()
-    with st.grid(min_column_width=180, vertical_alignment="bottom"):
+    # Many boxes scroll, so that the forecast stays in view while they are edited.
+    pane = st.container(height=300) if len(shown) > _UNSCROLLED_BOXES else st.container()
+    with pane.grid(min_column_width=180, vertical_alignment="bottom"):
         for column in shown:
             edited[column] = [
                 _value_box(analysis, features[column], record[column], f"{name} {column}")

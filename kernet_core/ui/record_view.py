@@ -26,6 +26,7 @@ from kernet_core.ui.second_opinion import gaussian_process
 from kernet_core.ui.text import literal
 
 _LEADING = 5
+_CLEAR_TRAIT = 0.1
 _THIN = "few similar records by then"
 
 
@@ -63,9 +64,18 @@ def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
     group = groups.of_cluster[evidence.cluster]
     rule = analysis.descriptions(analysis.findings(analysis.usual_rows, groups.lineup))[group].rule
     st.markdown(
-        f"In **{literal(groups.names[group])}** (its typical member: {literal(rule)}), nearest to "
-        f"cluster {evidence.cluster}. {literal(_history(analysis, row))}"
+        f"In **{literal(groups.names[group])}**, nearest to cluster {evidence.cluster}. "
+        f"{literal(_history(analysis, row))}",
+        help=f"The group's typical member: {literal(rule)}.",
     )
+    traits = evidence.shared_traits.query(f"similar - overall >= {_CLEAR_TRAIT}").head(3)
+    if len(traits):
+        shared = "; ".join(
+            f"**{literal(line.feature)}: {literal(line.value)}** ({line.similar:.0%} of them, "
+            f"{line.overall:.0%} overall)"
+            for line in traits.itertuples()
+        )
+        st.markdown(f"With its similar records it shares {shared}.", help=glossary.TRAITS)
     _show_support(evidence)
 
 

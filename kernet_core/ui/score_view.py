@@ -166,7 +166,7 @@ def _score_column(name: str, values: pd.Series) -> Any:
     if values.dtype.kind != "f":
         return label.capitalize()
     form = "percent" if name.startswith(("risk_", "share_")) else "%.1f"
-    return st.column_config.NumberColumn(label.capitalize(), format=form, step=0.001)
+    return st.column_config.NumberColumn(label.capitalize(), format=form)
 
 
 def _ranked(analysis: Analysis, table: Table, scorer: Scorer, ranked: pd.DataFrame) -> None:

@@ -45,6 +45,18 @@ def test_clusters_are_ranked_by_share_and_count_real_people(kernet, clinic):
         assert (line.people, line.events) == (members.sum(), y.event[members].sum())
 
 
+def test_shared_traits_equal_a_weighted_count_of_the_training_rows(kernet, clinic):
+    X, _ = clinic
+    evidence = kc.explain(kernet, kernet.encoding_.typical_row().assign(stage="III", age=80))
+    by_cluster = evidence.clusters.set_index("cluster")["kernel_weight"]
+    weights = by_cluster.reindex(kernet.predict_cluster(X), fill_value=0)
+    traits, late = evidence.shared_traits.set_index("feature"), X["stage"] == "III"
+    assert set(traits.index[:2]) == {"age", "stage"}
+    assert traits.loc["stage", "value"] == "III"
+    assert traits.loc["stage", "similar"] == pytest.approx(np.average(late, weights=weights))
+    assert traits.loc["stage", "overall"] == pytest.approx(late.mean())
+
+
 def test_time_survived_conditions_the_curve_and_the_shares(kernet, clinic):
     record = clinic[0].iloc[[3]]
     fresh, later = kc.explain(kernet, record), kc.explain(kernet, record, elapsed=200)
