@@ -155,7 +155,8 @@ def _typed(part: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     for name, column in part.items():
         stored = column_type(column)
         wanted = options.types.get(str(name), stored)
-        if stored == wanted != "category" and not options.blanks:
+        plain = stored != "category" or column.dtype.kind == "b"
+        if plain and stored == wanted and not options.blanks:
             continue
         text = pa.array(column.astype("string[pyarrow]").fillna("")).cast(pa.string())
         cells = Cells(pa.chunked_array(getattr(text, "chunks", [text]), text.type), options.blanks)

@@ -45,13 +45,16 @@ class ScoredPart:
     scores: pd.DataFrame
     profile: Ints
     strays: dict[str, dict[str, int]]
+    notes: tuple[str, ...]
     done: float
 
     @classmethod
     def of(cls, scorer: Scorer, frame: pd.DataFrame, first_row: int, done: float) -> "ScoredPart":
         scores = scorer.score(frame, first_row)
         profile = profile_of(scorer.groups.model, as_frame(frame))
-        return cls(scores, profile, frame.attrs.get("strays", {}), done)
+        return cls(
+            scores, profile, frame.attrs.get("strays", {}), frame.attrs.get("notes", ()), done
+        )
 
 
 @dataclass
@@ -63,6 +66,7 @@ class ScoringRun:
     remarks: Counter[str] = field(default_factory=Counter)
     profile: Ints = field(default_factory=lambda: np.zeros((), dtype=np.intp))
     strays: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    notes: tuple[str, ...] = ()
 
     def score(
         self, parts: Iterable[tuple[pd.DataFrame, float]], tracker: Tracker, threads: int = 1
@@ -73,7 +77,7 @@ class ScoringRun:
     def tally(self, parts: Iterable[ScoredPart], tracker: Tracker) -> Iterator[pd.DataFrame]:
         """The scores of parts that are scored already, taking note of each on the way."""
         for part in parts:
-            self.n_rows += len(part.scores)
+            self.n_rows, self.notes = self.n_rows + len(part.scores), part.notes or self.notes
             self.profile = self.profile + part.profile
             for name, words in part.strays.items():
                 # A message names only a few words, and a file may have millions.
@@ -92,7 +96,7 @@ class ScoringRun:
         return drift(self.scorer.groups.model, self.profile)
 
     def summary(self) -> list[str]:
-        lines = [f"Scored {counted(self.n_rows, 'row')}."]
+        lines = [f"Scored {counted(self.n_rows, 'row')}.", *self.notes]
         lines += [
             f"{counted(count, 'row')}: {reason}."
             for reason, count in self.remarks.most_common()

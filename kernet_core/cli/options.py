@@ -1,8 +1,6 @@
 """Options that several subcommands share, and what they stand for."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import reduce
 from pathlib import Path
@@ -11,11 +9,11 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from kernet_core.data.definition import ColumnType, OutcomeDefinition, ReadOptions
-from kernet_core.errors import FileError, SettingError
-from kernet_core.progress import Progress, ProgressCallback
+from kernet_core.errors import SettingError
 
 if TYPE_CHECKING:
-    from kernet_core.data.reading import Table
+    from kernet_core.data.examples import Example
+    from kernet_core.data.table import Table
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
@@ -94,43 +92,19 @@ def reading_from(options: dict[str, Any], base: ReadOptions | None = None) -> Re
     )
 
 
-def open_table(file: str, options: ReadOptions) -> "Table":
+def example_named(file: str) -> "Example | None":
     from kernet_core.data.examples import EXAMPLES
+
+    return {f"example:{name}": example for name, example in EXAMPLES.items()}.get(file)
+
+
+def open_table(file: str, options: ReadOptions) -> "Table":
     from kernet_core.data.reading import load_table
 
-    examples = {f"example:{name}": example for name, example in EXAMPLES.items()}
-    if file in examples:
-        return examples[file].load()
+    if example := example_named(file):
+        return example.load()
     table = load_table(Path(file), options)
     # A model's types were set for another file, whose columns this one need not all have.
     if options.precedent is None:
         table.check_types()
     return table
-
-
-def check_outputs(outputs: list[Path | None], inputs: list[str | Path]) -> None:
-    """Refuse before any work, and never overwrite something that this command also uses."""
-    used = {Path(path).resolve() for path in inputs}
-    for output in filter(None, outputs):
-        if output.resolve() in used:
-            raise FileError(f"'{output}' is also used by this command. Write to another file.")
-        if not output.resolve().parent.is_dir():
-            raise FileError(
-                f"Cannot write '{output}': the folder '{output.parent}' does not exist."
-            )
-        used.add(output.resolve())
-
-
-@contextmanager
-def progress_bar() -> Iterator[ProgressCallback]:
-    """A bar on a terminal, and nothing in a pipe or log."""
-    bar: Any = click.progressbar(
-        length=1000, file=sys.stderr, hidden=not sys.stderr.isatty(), item_show_func=lambda s: s
-    )
-
-    def show(progress: Progress) -> None:
-        bar.update(max(round(1000 * progress.fraction) - bar.pos, 0), progress.stage)
-
-    with bar:
-        yield show
-        show(Progress("Done", 1))

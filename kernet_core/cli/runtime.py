@@ -1,14 +1,16 @@
-"""How a command uses the machine: its imports, its cores, and Dask."""
+"""How a command uses the machine: its outputs, its terminal, its cores, and Dask."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import click
 
-from kernet_core.cli.options import check_outputs
+from kernet_core.errors import FileError
 from kernet_core.progress import Progress, ProgressCallback
 from kernet_core.storage.atomic import check_writable
 
@@ -26,16 +28,37 @@ def uses_dask(file: str, scheduler: str | None) -> bool:
     return scheduler is not None or Path(file).is_dir()
 
 
-def check_destinations(outputs: list[Path | None], inputs: list[str | Path]) -> None:
-    """Whatever would stop an output from being written stops the command before its work."""
-    check_outputs(outputs, inputs)
+def check_outputs(outputs: list[Path | None], inputs: list[str | Path]) -> None:
+    """Refuse before any work, and never overwrite something that this command also uses."""
+    used = {Path(path).resolve() for path in inputs}
     for output in filter(None, outputs):
+        if output.resolve() in used:
+            raise FileError(f"'{output}' is also used by this command. Write to another file.")
+        if not output.resolve().parent.is_dir():
+            raise FileError(
+                f"Cannot write '{output}': the folder '{output.parent}' does not exist."
+            )
         check_writable(output)
+        used.add(output.resolve())
 
 
-def begin(show: ProgressCallback, stage: str) -> None:
-    """The bar names a stage only when it moves, so the first one starts a little way in."""
-    show(Progress(stage, 0.01))
+@contextmanager
+def progress_bar(first_stage: str) -> Iterator[ProgressCallback]:
+    """A bar on a terminal, and nothing in a pipe or log."""
+    bar: Any = click.progressbar(
+        length=1000,
+        file=sys.stderr,
+        hidden=not sys.stderr.isatty(),
+        item_show_func=lambda stage: stage or first_stage,
+        update_min_steps=0,
+    )
+
+    def show(progress: Progress) -> None:
+        bar.update(max(round(1000 * progress.fraction) - bar.pos, 0), progress.stage)
+
+    with bar:
+        yield show
+        show(Progress("Done", 1))
 
 
 def import_models() -> None:

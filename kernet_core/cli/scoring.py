@@ -67,11 +67,10 @@ def predict(model: Path, file: str, at: str, output: Path, **options: Any) -> No
     from kernet_core.analysis.study import parse_horizons
     from kernet_core.storage.exports import table_format, write_table
 
-    runtime.check_destinations([output], [model, file])
+    runtime.check_outputs([output], [model, file])
     table_format(output)
     horizons = parse_horizons(at)
-    with shared.progress_bar() as show:
-        runtime.begin(show, "Reading")
+    with runtime.progress_bar("Reading") as show:
         groups = _open_model(model)
         scorer = Scorer(groups, horizons, options["given"], options["as_of"], options["id_column"])
         run, top = ScoringRun(scorer), options["top"]
@@ -103,10 +102,9 @@ def validate(model: Path, file: str, at: str | None, report: Path | None, **opti
     from kernet_core.analysis.scoring import reading_like_training
     from kernet_core.analysis.study import Study, parse_horizons
 
-    runtime.check_destinations([report], [model, file])
+    runtime.check_outputs([report], [model, file])
     chosen = parse_horizons(at) if at else None
-    with shared.progress_bar() as show:
-        runtime.begin(show, "Reading")
+    with runtime.progress_bar("Reading") as show:
         groups = _open_model(model)
         from kernet_core.analysis import review
 
@@ -157,8 +155,8 @@ def _score(
         check_outside(output, file)
         parts = scored_parts(run.scorer, file, options["scheduler"], reading)
         return run.tally(parts, tracker)
-    if file.startswith("example:"):
-        return run.score(in_parts(shared.open_table(file, reading).frame), tracker, threads)
+    if example := shared.example_named(file):
+        return run.score(in_parts(example.load().frame), tracker, threads)
     return run.score(iter_frames(file, reading), tracker, threads)
 
 
@@ -169,7 +167,7 @@ def _findings(validation: "Validation", groups: "Groups", horizons: list[float])
 
     cohort, accuracy = validation.cohort, validation.accuracy
     findings = Findings(validation.rows, groups.lineup)
-    lines = [*(f"{step}: {rows:,}" for step, rows in cohort.flow.to_numpy()), cohort.sentence]
+    lines = cohort.account
     lines += [*dict.fromkeys([*cohort.caveats, *groups.model.card_.caveats]), *accuracy.notes]
     lines += [*drift_sentences(validation.drift), "", accuracy.verdict]
     lines += [_text(accuracy.scores), "", findings.replication.sentence]

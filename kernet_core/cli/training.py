@@ -9,6 +9,7 @@ import click
 
 from kernet_core.cli import options as shared
 from kernet_core.cli import runtime
+from kernet_core.data.definition import OutcomeDefinition
 from kernet_core.errors import SettingError
 from kernet_core.progress import ProgressCallback, Tracker
 
@@ -33,7 +34,7 @@ def inspect(file: str, as_json: bool, **options: Any) -> None:
     """
     from kernet_core.survival.kaplan_meier import kaplan_meier
 
-    design = _design(shared.open_table(file, shared.reading_from(options)), options, seed=0)
+    design = _design_of_file(file, options, seed=0)
     cohort, selection = design.cohort, design.selection
     median = kaplan_meier(cohort.outcome).median
     if as_json:
@@ -105,7 +106,7 @@ def fit(file: str, output: Path, report: Path | None, seed: int, **options: Any)
     """
     from kernet_core.analysis.study import Study, parse_horizons
 
-    runtime.check_destinations([output, report], [file])
+    runtime.check_outputs([output, report], [file])
     horizons = parse_horizons(options["at"]) if options["at"] else None
     if options["names"] and options["groups"] not in (None, len(options["names"])):
         raise SettingError(f"Give --name once for each of the {options['groups']} groups.")
@@ -117,9 +118,8 @@ def fit(file: str, output: Path, report: Path | None, seed: int, **options: Any)
             )
         _fit_partitions(file, output, seed, options)
         return
-    with shared.progress_bar() as show:
-        runtime.begin(show, "Reading")
-        design = _design(shared.open_table(file, shared.reading_from(options)), options, seed)
+    with runtime.progress_bar("Reading") as show:
+        design = _design_of_file(file, options, seed)
         training = Tracker(show).part(0.15, 0.7 if report else 1)
         study = Study(design.fit(_model(options, seed), training.forward), design)
         groups = _save_grouped(study.model, output, options)
@@ -136,10 +136,10 @@ def _fit_partitions(file: str, output: Path, seed: int, options: dict[str, Any])
     model, scheduler = _model(options, seed), options["scheduler"]
     from kernet_core.analysis.distributed import draw_sample, fit_from_sample
 
-    with shared.progress_bar() as show:
-        runtime.begin(show, "Drawing a sample")
+    with runtime.progress_bar("Drawing a sample") as show:
         sample = draw_sample(file, seed, scheduler, shared.reading_from(options))
-        design, training = _design(sample, options, seed), Tracker(show).part(0.15, 1).forward
+        design = _design(sample, shared.outcome_from(options), options, seed)
+        training = Tracker(show).part(0.15, 1).forward
         fit_from_sample(model, design.cohort, design.selection.features, file, scheduler, training)
         groups = _save_grouped(model, output, options)
     click.echo("The sample that the clusters were learned on:")
@@ -179,12 +179,23 @@ def _size(groups: "Groups") -> str:
     return f"{counted(groups.model.n_clusters_, 'cluster')} in {counted(groups.n_groups, 'group')}"
 
 
-def _design(table: "Table", options: dict[str, Any], seed: int) -> "Design":
+def _design_of_file(file: str, options: dict[str, Any], seed: int) -> "Design":
+    table, example = (
+        shared.open_table(file, shared.reading_from(options)),
+        shared.example_named(file),
+    )
+    outcome = shared.outcome_from(options, example.definition if example else None)
+    return _design(table, outcome, options, seed)
+
+
+def _design(
+    table: "Table", outcome: OutcomeDefinition, options: dict[str, Any], seed: int
+) -> "Design":
     from kernet_core.analysis.study import Design
     from kernet_core.data.cohort import build_cohort
     from kernet_core.data.screening import choose_features, screen
 
-    cohort = build_cohort(table, shared.outcome_from(options))
+    cohort = build_cohort(table, outcome)
     return Design(
         cohort, choose_features(cohort, screen(cohort), options["keep"], options["drop"]), seed
     )
@@ -212,11 +223,11 @@ def _describe(design: "Design") -> None:
     from kernet_core.analysis.scoring_run import stray_sentences
 
     cohort, selection = design.cohort, design.selection
-    lines = [*cohort.table.notes, *(f"{step}: {rows:,}" for step, rows in cohort.flow.to_numpy())]
-    lines += [cohort.sentence, *cohort.caveats]
+    lines = [*cohort.account, *cohort.caveats]
     lines += stray_sentences(cohort.table.strays, selection.features)
     lines.append(f"Features ({len(selection.features):,}): {', '.join(selection.features)}")
     lines += [
         f"Left out {', '.join(columns)}: {reason}" for reason, columns in design.exclusions.items()
     ]
+    lines.append("Every feature must be known at time zero. Leave any other out with --drop.")
     click.echo("\n".join(lines))

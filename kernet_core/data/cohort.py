@@ -38,6 +38,12 @@ class Cohort:
     caveats: tuple[str, ...]
     digest: str
 
+    @property
+    def account(self) -> list[str]:
+        """How the file was read, where its rows went and what the outcome is, line by line."""
+        steps = [f"{step}: {rows:,}" for step, rows in self.flow.to_numpy()]
+        return [*self.table.notes, *steps, self.sentence]
+
 
 def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = False) -> Cohort:
     """Apply an outcome definition to a table.

@@ -62,11 +62,13 @@ def suggest_outcome(frame: pd.DataFrame) -> OutcomeDefinition:
         for name in sample.columns
         if column_type(sample[name]) == "number"
         and distinct[name] > 2
-        and (sample[name].dropna().to_numpy(float) >= 0).mean() > 0.9
+        and (sample[name].dropna().to_numpy(float) >= 0).mean() > 0.5
         and not re.search(r"\b(age|birth|year of|value|id)\b", name_words(name))
     ]
     flags = [name for name in sample.columns if 2 <= distinct[name] <= 6 and name not in dates]
-    event = next(iter(_ranked(flags, _STATUS_NAMES)), None)
+    # A cohort in which everyone, or nobody, had the event still has a status column.
+    constant = _ranked([name for name in sample.columns if distinct[name] == 1], _STATUS_NAMES[:1])
+    event = next(iter(_ranked(flags, _STATUS_NAMES) + constant), None)
     times = _ranked([name for name in durations if name != event], _TIME_NAMES)
     start = next(iter(_ranked(dates, _START_NAMES)), None)
     end = next(iter(_ranked([name for name in dates if name != start], _END_NAMES)), None)

@@ -97,7 +97,7 @@ def load_table(source: str | Path | Upload, options: ReadOptions = _DEFAULTS) ->
     }
     frame, strays = _assemble(columns)
     stray_rows = {name: columns[name].stray_rows for name in strays}
-    notes = (*grid.notes, *(rule.note for _, rule in rules.values() if rule.note))
+    notes = _notes(grid, rules)
     options = replace(options, precedent=_precedent(grid, surveys, rules))
     return Table(opened.name, digest, frame, options, strays, notes, grid.sheets, stray_rows)
 
@@ -108,7 +108,8 @@ def iter_frames(
     """The rows of `load_table` in chunks, each with the fraction of the file done.
 
     A first pass settles every column's type over the whole file. Empty rows between records are
-    kept, so that results line up with the input. `attrs["strays"]` counts a chunk's stray words.
+    kept, so that results line up with the input. `attrs["strays"]` counts a chunk's stray words,
+    and `attrs["notes"]` holds the whole file's notes.
     """
     _check(options)
     source = Source(Path(path), streamed=True)
@@ -120,7 +121,7 @@ def iter_frames(
             for survey, text in zip(surveys, chunk.columns, strict=True):
                 survey.add(Cells(text, options.blanks))
         rules = _choose_rules(source.name, grid, surveys, options)
-        done = 0
+        done, notes = 0, _notes(grid, rules)
         for chunk in data_chunks(grid, size, keep_gaps=True):
             frame, strays = _assemble(
                 {
@@ -130,6 +131,8 @@ def iter_frames(
             )
             if strays:
                 frame.attrs["strays"] = strays
+            if notes:
+                frame.attrs["notes"] = notes
             done += len(frame)
             if len(frame):
                 yield frame, done / surveys[0].rows
@@ -165,6 +168,10 @@ def _choose_rules(
                     f"Named a repeat of the column '{grid.names[position]}' '{name}'."
                 )
     return rules
+
+
+def _notes(grid: Grid, rules: dict[str, tuple[int, Rule]]) -> tuple[str, ...]:
+    return (*grid.notes, *(rule.note for _, rule in rules.values() if rule.note))
 
 
 def _conventions(grid: Grid, surveys: list[Survey], options: ReadOptions) -> Conventions:

@@ -67,7 +67,7 @@ def show_scores(analysis: Analysis, table: Table) -> None:
     scorer = _scorer(analysis, table)
 
     def score(progress: ProgressCallback) -> Scored:
-        run = ScoringRun(scorer)
+        run = ScoringRun(scorer, notes=table.notes)
         scores = pd.concat(
             run.score(in_parts(table.frame), Tracker(progress, "Scoring"), threads=2)
         )

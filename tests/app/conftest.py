@@ -1,6 +1,14 @@
+import sys
+
 import pytest
 
 from tests.app.driver import Dashboard
+
+
+@pytest.fixture(autouse=True)
+def own_main_module(monkeypatch):
+    """Streamlit makes each script `__main__`, which later subprocesses would try to run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 @pytest.fixture

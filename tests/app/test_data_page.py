@@ -37,8 +37,8 @@ def test_an_upload_is_read_and_its_outcome_offered_for_confirmation(loaded, clin
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
-        ({"event": 0}, "'event'"),
-        ({"time": np.arange(60) - 5}, "'time'"),
+        ({"event": 0}, "event = 1"),
+        ({"time": np.arange(60) - 15}, "'time'"),
         ({"event": [3, 7] * 30}, "'event'"),
         ({"age": 7}, "'age'"),
     ],

@@ -245,3 +245,15 @@ def test_help_explains_every_option_and_gives_an_example(name):
     options = [p for p in cli.kernet.commands[name].params if p.param_type_name == "option"]
     assert all(option.help for option in options)
     assert name in said("--help")
+
+
+def test_an_example_brings_its_own_outcome():
+    told = said("inspect example:breast")
+    assert "299 events (Status = recurrence or death), 387 censored" in told
+    assert "known at time zero" in told
+
+
+def test_predict_tells_what_it_skipped(tmp_path):
+    (tmp_path / "titled.csv").write_text("Patients in March\n\n" + Path("new.csv").read_text())
+    told = said(f"predict m.kernet {tmp_path}/titled.csv --at 90 -o {tmp_path}/out.csv")
+    assert "Scored 300 rows.\nSkipped" in told
