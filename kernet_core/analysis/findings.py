@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.groups import Lineup
+from kernet_core.analysis.horizons import usual_horizons
 from kernet_core.analysis.populations import Population, Rows
 from kernet_core.analysis.profiles import Profiles
 from kernet_core.errors import NotComputable
@@ -129,7 +130,7 @@ class Findings:
         return Comparison(horizon, difference, *_crossings(a, b), features)
 
     def _keeps_order(self) -> bool:
-        horizon = self.population.model.horizon_
+        horizon = usual_horizons(self.population.model)[-1]
         found = [(rank, curve) for rank, curve in enumerate(self.curves) if curve]
         means = [curve.restricted_mean(horizon).estimate for _, curve in found]
         weights = [curve.n for _, curve in found]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
+from kernet_core.analysis.horizons import usual_horizons
 from kernet_core.analysis.linkage import Tree
 from kernet_core.arrays import Floats, Ints
 from kernet_core.errors import SettingError
@@ -49,6 +50,9 @@ class Groups:
     """A model's clusters in named groups. `model` carries them, so saving it keeps the names."""
 
     model: "SurvivalKernet"
+
+    def __repr__(self) -> str:
+        return f"Groups({', '.join(map(repr, self.names))})"
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -152,4 +156,5 @@ def _worst_first(model: "SurvivalKernet", of_cluster: Ints) -> Ints:
     """Sets by restricted mean at one horizon, which unlike the median always exists."""
     counts, n_sets = model.counts_.outcomes, of_cluster.max() + 1
     hazard = step_hazard(*(_pool(of_cluster, n_sets, c) for c in (counts.events, counts.at_risk)))
-    return np.argsort(model.grid_.curves(hazard).restricted_mean(model.horizon_), kind="stable")
+    means = model.grid_.curves(hazard).restricted_mean(usual_horizons(model)[-1])
+    return np.argsort(means, kind="stable")

@@ -124,14 +124,18 @@ class StoredCounts:
             return None
         ends = self.model.grid_.ends
         starts = np.r_[0, ends[:-1]]
-        slices = np.linspace(starts, ends, _SLICES_PER_STEP + 1, axis=1)[:, 1:]
-        censored = np.zeros(slices.shape)
-        censored[:, -1] = at_risk - events - np.r_[at_risk[1:], 0]
-        time, spread = np.r_[0, slices.ravel()], np.repeat(events, _SLICES_PER_STEP)
-        all_events = np.r_[0, spread / _SLICES_PER_STEP]
-        all_censored = np.r_[size - at_risk[0], censored.ravel()]
-        used = all_events + all_censored > 0
-        return KaplanMeier(time[used], all_events[used], all_censored[used])
+        edges = np.linspace(0, 1, _SLICES_PER_STEP + 1)
+        times = starts[:, None] + np.outer(ends - starts, (edges[:-1] + edges[1:]) / 2)
+        so_far = np.round(np.outer(events, edges))
+        # Those never at risk were censored early in the first step, and others at a step's end.
+        time = np.r_[times[0, 0] / 2, np.c_[times, ends].ravel()]
+        leaving = np.c_[np.zeros(times.shape), at_risk - events - np.r_[at_risk[1:], 0]]
+        spread, censored = (
+            np.r_[0, np.diff(so_far, append=so_far[:, -1:]).ravel()],
+            np.r_[size - at_risk[0], leaving.ravel()],
+        )
+        used = spread + censored > 0
+        return KaplanMeier(time[used], spread[used], censored[used])
 
 
 Population = Rows | StoredCounts

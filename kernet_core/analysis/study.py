@@ -13,7 +13,6 @@ from kernet_core.analysis.populations import Population, Rows, StoredCounts
 from kernet_core.arrays import Ints
 from kernet_core.data.cohort import Cohort
 from kernet_core.data.screening import Selection
-from kernet_core.errors import SettingError
 from kernet_core.progress import ProgressCallback
 from kernet_core.storage.cache import cached_fit
 from kernet_core.survival.outcome import Outcome
@@ -24,11 +23,6 @@ if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
 HOLD_OUT_ONE_IN = 4
-_QUOTED_TIMES: dict[str, list[float]] = {
-    "days": [1, 3, 7, 14, 30, 60, 90, 180, 365, 730, 1095, 1825, 3650, 7300],
-    "weeks": [1, 2, 4, 8, 13, 26, 52, 104, 156, 260, 520],
-    "months": [1, 3, 6, 12, 24, 36, 60, 120, 180, 240],
-}
 Model = TypeVar("Model", bound="SurvivalModel")
 
 
@@ -120,34 +114,8 @@ class Study:
         """The time unit's name, or an empty string."""
         return self.model.card_.unit
 
-    @property
-    def horizons(self) -> list[float]:
-        return round_horizons(self.model.horizon_, self.unit)
-
 
 def fingerprint(cohort: Cohort) -> str:
     """The same for the same outcomes in the same order, whatever the file's format."""
     outcome = cohort.outcome
     return hashlib.sha256(outcome.time.tobytes() + outcome.event.tobytes()).hexdigest()
-
-
-def parse_horizons(text: str) -> list[float]:
-    """Times as people type them: "30, 90"."""
-    try:
-        times = [float(part) for part in text.replace(",", " ").split()]
-    except ValueError:
-        times = []
-    if not times or not all(0 < time < np.inf for time in times):
-        raise SettingError(f"Horizons are times above 0, such as 30,90, and not '{text}'.")
-    return list(dict.fromkeys(times))
-
-
-def round_horizons(limit: float, unit: str) -> list[float]:
-    """Up to three times that people would quote, the last one near the limit."""
-    usual = _QUOTED_TIMES.get(unit.lower(), [])
-    if not usual or not 3 * usual[0] <= limit <= 2 * usual[-1]:
-        power = int(np.floor(np.log10(limit)))
-        usual = [float(f"{digit}e{p}") for p in range(power - 2, power + 1) for digit in (1, 2, 5)]
-    within = np.array([time for time in usual if time <= limit], dtype=float)
-    wanted = within[-1] * np.array([1 / 6, 1 / 2.2, 1])
-    return sorted({float(within[np.abs(np.log(within / time)).argmin()]) for time in wanted})

@@ -30,10 +30,11 @@ CLUSTER_COLOURS = (
 MAX_SETS = len(GROUP_COLOURS)
 ACCENT, SECOND, THIRD, GREY = "#0F8B8D", "#D55E00", "#8F7EE5", "#8A949E"
 INK = "currentColor"  # The page's text colour in either theme, and black in a download.
+FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 
 _PRINT_WIDTH = 720
 _PRINT_STYLE = {
-    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "font": FONT,
     "view": {"stroke": None},
     "axis": {"gridColor": "#E8EBEE", "labelFontSize": 12, "titleFontSize": 12},
     "legend": {"labelFontSize": 12},

@@ -11,7 +11,7 @@ from scipy.cluster import hierarchy
 
 from kernet_core.analysis.groups import Groups
 from kernet_core.analysis.linkage import Tree
-from kernet_core.charts.chart import ACCENT, GREY, SECOND, set_colours
+from kernet_core.charts.chart import ACCENT, FONT, GREY, SECOND, set_colours
 from kernet_core.progress import Progress
 
 _DENDROGRAM_LEAVES = 40
@@ -129,9 +129,9 @@ def loss_figure(reports: Sequence[Progress], stage: str) -> go.Figure:
 def _figure(traces: list[go.Scatter], height: int, **layout: Any) -> go.Figure:
     legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom", "itemsizing": "constant"}
     margin = {"l": 10, "r": 10, "t": 30, "b": 10}
-    return go.Figure(
-        traces, {"height": height, "legend": legend, "showlegend": True, "margin": margin, **layout}
-    )
+    # A download lacks the page's own font, and labels measured in that one would be clipped.
+    style = {"font": {"family": FONT}, "legend": legend, "showlegend": True, "margin": margin}
+    return go.Figure(traces, {"height": height, **style, **layout})
 
 
 def _as_text(text: str) -> str:

@@ -62,9 +62,9 @@ def predict(model: Path, file: str, at: str, output: Path, **options: Any) -> No
       kernet predict churn.kernet customers.csv --at 3,6 --given tenure -o scores.csv
       kernet predict churn.kernet folder/ --at 3,6 --scheduler tcp://HOST:8786 -o scores.parquet
     """
+    from kernet_core.analysis.horizons import parse_horizons
     from kernet_core.analysis.scoring import Scorer
     from kernet_core.analysis.scoring_run import ScoringRun
-    from kernet_core.analysis.study import parse_horizons
     from kernet_core.storage.exports import table_format, write_table
 
     runtime.check_outputs([output], [model, file])
@@ -99,8 +99,8 @@ def validate(model: Path, file: str, at: str | None, report: Path | None, **opti
     Example:
       kernet validate churn.kernet last_year.csv --report validation.html
     """
+    from kernet_core.analysis.horizons import parse_horizons, usual_horizons
     from kernet_core.analysis.scoring import reading_like_training
-    from kernet_core.analysis.study import Study, parse_horizons
 
     runtime.check_outputs([report], [model, file])
     chosen = parse_horizons(at) if at else None
@@ -108,7 +108,7 @@ def validate(model: Path, file: str, at: str | None, report: Path | None, **opti
         groups = _open_model(model)
         from kernet_core.analysis import review
 
-        horizons = chosen or Study(groups.model).horizons
+        horizons = chosen or usual_horizons(groups.model)
         reading = shared.reading_from(options, reading_like_training(groups, options["id"]))
         table = shared.open_table(file, reading)
         definition = shared.outcome_from(options, groups.model.card_.outcome)

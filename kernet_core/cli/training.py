@@ -104,7 +104,8 @@ def fit(file: str, output: Path, report: Path | None, seed: int, **options: Any)
       kernet fit telco.csv --time tenure --event Churn --event-value Yes -o churn.kernet
       kernet fit folder/ --time days --event left --scheduler tcp://HOST:8786 -o churn.kernet
     """
-    from kernet_core.analysis.study import Study, parse_horizons
+    from kernet_core.analysis.horizons import parse_horizons, usual_horizons
+    from kernet_core.analysis.study import Study
 
     runtime.check_outputs([output, report], [file])
     horizons = parse_horizons(options["at"]) if options["at"] else None
@@ -123,7 +124,8 @@ def fit(file: str, output: Path, report: Path | None, seed: int, **options: Any)
         training = Tracker(show).part(0.15, 0.7 if report else 1)
         study = Study(design.fit(_model(options, seed), training.forward), design)
         groups = _save_grouped(study.model, output, options)
-        verdict = report and _report(study, groups, horizons or study.horizons, report, show)
+        horizons = horizons or usual_horizons(study.model)
+        verdict = report and _report(study, groups, horizons, report, show)
     _describe(design)
     trained = f"{len(design.split[0]):,} rows, with {len(design.split[1]):,} held out"
     click.echo(f"Trained on {trained}: {_size(groups)}.")

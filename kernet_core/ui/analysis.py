@@ -9,6 +9,7 @@ from kernet_core.analysis.cluster_map import cluster_table
 from kernet_core.analysis.descriptions import Description
 from kernet_core.analysis.findings import Findings
 from kernet_core.analysis.groups import Groups, Lineup, cut_tree, grow_tree, superclusters
+from kernet_core.analysis.horizons import usual_horizons
 from kernet_core.analysis.linkage import Tree
 from kernet_core.analysis.populations import Population
 from kernet_core.analysis.records import Records
@@ -25,7 +26,7 @@ class Analysis:
     def __init__(self, study: Study, name: str) -> None:
         self.study, self.name, self.key = study, name, new_key()
         self.groups = superclusters(study.model)
-        self.horizons = study.horizons
+        self.horizons = usual_horizons(study.model)
         self.records = Records(study.design) if study.design else None
         self.to_score: Table | None = None
         self.wants_second_opinion = False

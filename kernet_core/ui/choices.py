@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from kernet_core.analysis.study import parse_horizons
+from kernet_core.analysis.horizons import parse_horizons
 from kernet_core.data.features import number_label
 from kernet_core.ui.analysis import Analysis
 from kernet_core.ui.shell import errors_shown

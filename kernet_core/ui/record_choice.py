@@ -84,7 +84,7 @@ def _value_box(analysis: Analysis, feature: Feature, column: pd.Series, name: st
         key = remembered(analysis, name, None if pd.isna(value) else value)
         span = f"From {number_label(feature.low)} to {number_label(feature.high)} in training."
         step = 1.0 if feature.scale > 2 or feature.listed else 0.1
-        typed = st.number_input(label, value=None, step=step, format="%g", key=key, help=span)
+        typed = st.number_input(label, value=None, step=step, format="%.8g", key=key, help=span)
         return float("nan") if typed is None else typed
     code = int(feature.read(column)[0])
     own = level_label(column.iloc[0]) if code == len(feature.levels) else feature.bin_labels[code]

@@ -11,8 +11,8 @@ import kernet_core as kc
 from kernet_core.analysis.descriptions import Describer
 from kernet_core.analysis.findings import Findings
 from kernet_core.analysis.groups import Lineup
+from kernet_core.analysis.horizons import parse_horizons, round_horizons
 from kernet_core.analysis.populations import Rows, StoredCounts
-from kernet_core.analysis.study import parse_horizons, round_horizons
 from kernet_core.data.simulate import planted_groups
 
 
@@ -161,6 +161,7 @@ def test_a_saved_models_curves_are_close_to_those_of_its_rows(study, groups):
     np.testing.assert_array_equal(stored.profiles.counts, real.profiles.counts)
     for rough, exact in zip(stored.curves, real.curves, strict=True):
         assert (rough.n, rough.n_events) == (exact.n, exact.n_events)
+        assert rough.counts_at([0])["at_risk"].item() == exact.n
         np.testing.assert_allclose(rough.at([50, 150, 300]), exact.at([50, 150, 300]), atol=0.05)
 
 
