@@ -8,10 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
@@ -28,16 +27,22 @@ class ScikitSurvival:
     """A scikit-survival model on standardised, one-hot features, which forecasts our curves."""
 
     def __init__(self, model: Any) -> None:
-        self.model, self.encoder = model, _encoder()
+        self.model = model
+        self.scaler = make_pipeline(
+            SimpleImputer(strategy="median", add_indicator=True), StandardScaler()
+        )
 
     def fit(self, X: pd.DataFrame, y: Outcome) -> Self:
-        self.model.fit(self.encoder.fit_transform(X), Surv.from_arrays(y.event, y.time))
+        dummies = pd.get_dummies(X, dtype=float)
+        self.columns = dummies.columns
+        self.model.fit(self.scaler.fit_transform(dummies), Surv.from_arrays(y.event, y.time))
         self.event_times, self.follow_up = np.unique(y.time[y.event]), float(y.time.max())
         return self
 
     def predict_survival(self, X: pd.DataFrame) -> SurvivalCurves:
+        dummies = pd.get_dummies(X, dtype=float).reindex(columns=self.columns, fill_value=0.0)
         # Each tree copies out a whole curve per row, so repeated rows are asked for only once.
-        inputs, position = np.unique(self.encoder.transform(X), axis=0, return_inverse=True)
+        inputs, position = np.unique(self.scaler.transform(dummies), axis=0, return_inverse=True)
         drops = np.searchsorted(self.model.unique_times_, self.event_times)
         blocks = [
             self.model.predict_survival_function(inputs[rows], return_array=True)[:, drops]
@@ -81,12 +86,3 @@ def timed_fit(model: Any, X: pd.DataFrame, y: Outcome) -> Fitted:
 def fit_forest(X: pd.DataFrame, y: Outcome) -> Fitted:
     """Fit and time the forest on raw features. 100,000 subscribers take about 7 GB."""
     return timed_fit(forest(), X, y)
-
-
-def _encoder() -> ColumnTransformer:
-    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
-    levels = OneHotEncoder(drop="if_binary", handle_unknown="ignore", sparse_output=False)
-    return make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        (levels, make_column_selector(dtype_exclude="number")),
-    )
