@@ -11,12 +11,13 @@ from kernet_core.analysis.peers import Baselines, fit_baselines, matched_rows, m
 from kernet_core.analysis.score_tables import ScoreTables
 from kernet_core.analysis.verdict import write_verdict
 from kernet_core.arrays import Ints
-from kernet_core.errors import SettingError
+from kernet_core.errors import NotComputable, SettingError
 from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.survival.bootstrap import Bootstrap
 from kernet_core.survival.calibration import calibration_at, capture_at
 from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.survival.log_rank import log_rank
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.scoring import scored_outcome
 from kernet_core.survival.splits import person_codes, sample_with_events
@@ -172,6 +173,12 @@ def score_forecasts(
             f"The forecasts end at time {follow_up:g}. Later events ({y.n_events - n_events:,} of "
             f"{y.n_events:,}) count as censored then."
         )
+    if _censoring_follows_risk(next(iter(forecasts.values())), y, follow_up):
+        notes.append(
+            "High- and low-risk rows were followed for different lengths of time, as in a snapshot "
+            "of customers. The Brier score and AUC assume otherwise, so a small lead in either "
+            "may be bias."
+        )
     return Accuracy(
         **frames, verdict=verdict, notes=tuple(notes), forecasts=forecasts, y=y, folds=folds
     )
@@ -193,6 +200,19 @@ def _score_sample(
     rows = sample_with_events(y, SCORED_ROWS, rng)
     accuracy = score_forecasts(forecast(rows), y[rows], codes[rows], rng, tracker)
     return accuracy.with_notes(*sample_note(len(rows), len(y)))
+
+
+def _censoring_follows_risk(curves: SurvivalCurves, y: Outcome, follow_up: float) -> bool:
+    """Whether the riskier half is censored clearly, and at least a quarter, faster or slower."""
+    survival = curves.at([min(float(np.median(y.time)), follow_up)])[:, 0]
+    riskier = survival < np.median(survival)
+    try:
+        test = log_rank(Outcome(y.time, ~y.event), riskier)
+    except NotComputable:
+        return False
+    # With halves, the log hazard ratio is about twice the root of the statistic per censoring.
+    log_ratio = 2 * np.sqrt(test.statistic / (len(y) - y.n_events))
+    return bool(test.p_value < 0.001 and log_ratio > np.log(1.25))
 
 
 def _shared_follow_up(forecasts: dict[str, SurvivalCurves]) -> float:

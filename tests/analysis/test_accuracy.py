@@ -172,3 +172,13 @@ def test_compare_can_be_cancelled_at_any_stage(split, after):
 def test_another_model_cannot_take_the_reviewed_ones_name(kernet, split):
     with pytest.raises(SettingError, match="Rename"):
         compare(kernet, *split, others={"Kernet": kernet})
+
+
+@pytest.mark.parametrize("related", [False, True])
+def test_a_note_says_when_censoring_follows_the_risk(related):
+    rng, times = np.random.default_rng(0), np.linspace(0, 5, 51)
+    rate = np.exp(rng.normal(size=1500))
+    lifetime, watched = rng.exponential(1 / rate), rng.exponential(1 / rate**related)
+    y = kc.Outcome(np.minimum(lifetime, watched), lifetime <= watched)
+    notes = evaluate({"Truth": kc.SurvivalCurves(times, np.exp(-np.outer(rate, times)))}, y).notes
+    assert any("different lengths of time" in note for note in notes) == related
