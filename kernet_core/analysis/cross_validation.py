@@ -16,6 +16,7 @@ from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.splits import assign_folds, person_codes, sample_with_events
 
+N_FOLDS = 5
 # Fewer than a held-out comparison scores, since pooled curves carry the knots of every fold.
 SCORED_ROWS = 10_000
 
@@ -27,7 +28,7 @@ def cross_validate(
     *,
     others: dict[str, SurvivalModel] | None = None,
     groups: Any = None,
-    n_folds: int = 5,
+    n_folds: int = N_FOLDS,
     seed: int = 0,
     progress: ProgressCallback | None = None,
 ) -> Accuracy:

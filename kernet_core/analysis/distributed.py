@@ -158,7 +158,11 @@ def fit_from_sample(
         lost = f"{n_rows - n_counted:,} of {n_rows:,} rows"
         caveats.append(f"{lost} were left out for their time or status.")
     draft.card_ = replace(
-        draft.card_, outcome=sample.definition, reading=sample.table.options, caveats=tuple(caveats)
+        draft.card_,
+        outcome=sample.definition,
+        reading=sample.table.options,
+        censored_values=sample.censored_values,
+        caveats=tuple(caveats),
     )
     tracker.part(1, 1, "Done").report(1)
     model.__dict__.update(vars(draft))

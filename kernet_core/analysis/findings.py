@@ -79,14 +79,17 @@ class Findings:
     def table(self, horizons: Sequence[float]) -> pd.DataFrame:
         """A row per set, with 95% limits. The restricted mean runs to the last horizon."""
         outlying = self.lineup.pool(self.population.model.counts_.sizes) < OUTLIER_PEOPLE
-        rows = []
-        for name, curve, outlier in zip(self.lineup.names, self.curves, outlying, strict=True):
-            people, events = (curve.n, curve.n_events) if curve else (0, 0)
+        rows, counts = [], self.population.count_people(self.lineup)
+        for name, curve, people, outlier in zip(
+            self.lineup.names, self.curves, counts, outlying, strict=True
+        ):
+            n_rows, events = (curve.n, curve.n_events) if curve else (0, 0)
             small = people < MIN_PEOPLE or events < MIN_EVENTS
             note = "outlier" if outlier else "too small to read" if small else ""
             estimates = _estimates(curve or _NOBODY, horizons)
             figures = estimates if curve else dict.fromkeys(estimates, np.nan)
-            rows.append({"name": name, "people": people, "events": events, **figures, "note": note})
+            sizes = {"people": people, "rows": n_rows, "events": events}
+            rows.append({"name": name, **sizes, **figures, "note": note})
         return pd.DataFrame(rows)
 
     @cached_property

@@ -1,5 +1,6 @@
 """The times that results are reported at."""
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +24,10 @@ def usual_horizons(model: "SurvivalModel") -> list[float]:
 
 def parse_horizons(text: str) -> list[float]:
     """Times as people type them: "30, 90"."""
+    if re.search(r"\d,\d{3}\b", text) and re.search(r"\d,?\s+\d", text):
+        raise SettingError(
+            f"Horizons are set apart by commas, so write 1825 for 1,825 in '{text}'."
+        )
     try:
         times = [float(part) for part in text.replace(",", " ").split()]
     except ValueError:

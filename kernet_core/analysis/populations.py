@@ -80,6 +80,10 @@ class Rows:
     def one_per_person(self) -> Ints:
         return np.unique(self.people, return_index=True)[1]
 
+    @property
+    def has_repeats(self) -> bool:
+        return len(self.one_per_person) < len(self.y)
+
     def prepare(self) -> None:
         """Make every pass over the rows now rather than on first use."""
         _ = self.profiles, self.moments, self.squared_norms, self.one_per_person
@@ -87,7 +91,19 @@ class Rows:
     def curves(self, lineup: Lineup) -> list[KaplanMeier | None]:
         sets = lineup.of_cluster[self.clusters]
         members = (np.flatnonzero(sets == number) for number in range(len(lineup)))
-        return [kaplan_meier(self.y[rows]) if len(rows) else None for rows in members]
+        return [
+            kaplan_meier(self.y[rows], self.people[rows] if self.has_repeats else None)
+            if len(rows)
+            else None
+            for rows in members
+        ]
+
+    def count_people(self, lineup: Lineup) -> Ints:
+        """The distinct people in each set."""
+        sets = lineup.of_cluster[self.clusters] + 1
+        if self.has_repeats:
+            sets = np.unique(self.people * (len(lineup) + 1) + sets) % (len(lineup) + 1)
+        return np.bincount(sets, minlength=len(lineup) + 1)[1:]
 
     def mean_forecasts(self, lineup: Lineup) -> SurvivalCurves:
         """Each set's average forecast; NaN for a set with no sampled row."""
@@ -117,6 +133,9 @@ class StoredCounts:
         counts = self.model.counts_
         tables = (counts.sizes, counts.outcomes.events, counts.outcomes.at_risk)
         return [self._curve(*row) for row in zip(*map(lineup.pool, tables), strict=True)]
+
+    def count_people(self, lineup: Lineup) -> Ints:
+        return lineup.pool(self.model.counts_.sizes)
 
     def _curve(self, size: int, events: Floats, at_risk: Floats) -> KaplanMeier | None:
         """Each step's events are spread evenly over it, so that medians do not snap to its end."""

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc, gammaincc
 
 from kernet_core.analysis.accuracy import FEW_EVENTS, Accuracy, compare, evaluate, sample_note
-from kernet_core.analysis.cross_validation import cross_validate
+from kernet_core.analysis.cross_validation import N_FOLDS, cross_validate
 from kernet_core.analysis.drift import drift
 from kernet_core.analysis.populations import Rows
 from kernet_core.analysis.scoring_run import stray_sentences
@@ -26,9 +25,10 @@ from kernet_core.progress import ProgressCallback, Tracker
 if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
-_COINCIDENCE = 0.01
-# A file with more than this many times the training rows seldom falls short, whoever is in it.
-_COMPARABLE_SIZE = 2
+_SEEN_BEFORE = (
+    "This file repeats rows that the model was trained on, so these scores flatter it and test "
+    "nothing. Validate on other records, or on the unchanged training file."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +42,12 @@ class Validation:
 
 
 def needs_cross_validation(study: Study) -> bool:
-    """With few held-out events, one split's scores are mostly noise."""
-    return study.held_out is None or study.held_out.y.n_events < FEW_EVENTS
+    """With few held-out events, one split's scores are mostly noise. Each fold needs one."""
+    if study.design is None or study.held_out is None:
+        return False
+    cohort = study.design.cohort
+    few = study.held_out.y.n_events < FEW_EVENTS
+    return few and len(np.unique(cohort.people[cohort.outcome.event])) >= N_FOLDS
 
 
 def middle_horizon(accuracy: Accuracy, horizons: Sequence[float]) -> float:
@@ -107,17 +111,14 @@ def validate(
         )
     else:
         rows = Rows("new rows", model, *design.take(slice(None)), unseen=True)
-        if _holds_training_rows(rows):
-            rows = replace(rows, label="rows, which include the training rows", unseen=False)
-            notes.append(
-                "This file appears to include the rows that the model was trained on, so these "
-                "scores flatter it. Validate on other records, or on the unchanged training file."
-            )
+        if model.card_.sketch.overlaps(model.encoding_, rows.frame, rows.y):
+            rows = replace(rows, label="rows, which include training rows", unseen=False)
     scored = rows.sample
     population = model.grid_.curves(model.counts_.outcomes.pooled_hazard[None])
     forecasts = {"Kernet": rows.forecasts, NO_FEATURES: population[np.zeros_like(scored)]}
     accuracy = evaluate(forecasts, rows.y[scored], people=rows.people[scored], progress=progress)
     accuracy = accuracy.with_notes(*notes, *sample_note(len(scored), len(rows.y)))
+    accuracy = accuracy if rows.unseen else replace(accuracy, verdict=_SEEN_BEFORE)
     return Validation(cohort, rows, accuracy, drift(model, rows.profiles.sum(axis=0)))
 
 
@@ -139,23 +140,3 @@ def _has_the_training_split(model: "SurvivalKernet", cohort: Cohort) -> bool:
     repeats = cohort.people.max() + 1 < len(cohort.people)
     same_people = cohort.definition.id == trained.id or not (trained.id or repeats)
     return same_people and fingerprint(cohort) == model.card_.fingerprint
-
-
-def _holds_training_rows(rows: Rows) -> bool:
-    """Whether the clusters' bins fall short of their training counts far too seldom for chance.
-
-    Other records fall short here and there. The training file, sorted anew or grown, hardly does.
-    """
-    counts, features = rows.model.counts_, rows.model.encoding_.bin_slices
-    trained, share = counts.profiles, len(rows.y) / (len(rows.y) + counts.sizes.sum())
-    if len(rows.y) > _COMPARABLE_SIZE * counts.sizes.sum():
-        return False
-    # The chance of falling short, by the negative binomial that predicts one count from another.
-    chances, filled = np.zeros(trained.shape), trained[trained > 0]
-    chances[trained > 0] = betainc(filled, filled, 1 - share)
-    short = (rows.profiles < trained).sum()
-    if short >= chances.sum() / 2:
-        return False
-    # Features describe the same rows, so together they count as the evidence of only one.
-    expected = max(chances[:, where].sum() for where in features)
-    return gammaincc(1 + short * expected / chances.sum(), expected) < _COINCIDENCE

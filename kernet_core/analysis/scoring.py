@@ -9,25 +9,25 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.groups import Groups
+from kernet_core.analysis.standing import HAD_EVENT, OTHER_STATUS, standing
 from kernet_core.analysis.support import (
+    FEW_RECORDS,
     backing,
     join_reasons,
     step_after,
     support_flags,
     unfamiliar_values,
 )
-from kernet_core.arrays import Bools, Floats
+from kernet_core.arrays import Floats
 from kernet_core.data.definition import ColumnType, OutcomeDefinition, Precedent, ReadOptions
-from kernet_core.data.durations import ONE_DAY, read_dates, stated_date
+from kernet_core.data.durations import stated_date
 from kernet_core.data.encoding import as_frame, quoted_list
 from kernet_core.data.features import NumberFeature, number_label
 from kernet_core.data.outcome_columns import time_survived
-from kernet_core.data.statuses import Statuses
 from kernet_core.errors import FeatureError, SettingError
 from kernet_core.models.kernet.net import row_blocks
 
 N_LEADING = 3
-HAD_EVENT = "already had the event"
 _BATCH_CELLS = 2**17
 
 
@@ -71,11 +71,14 @@ class Scorer:
         forecasts = self._forecasts(points, elapsed)
         unknown = np.zeros(len(frame), dtype=bool) if elapsed is None else np.isnan(elapsed)
         cut_short = np.isnan(forecasts[self.risk_column(max(self.horizons))]) & ~unknown
+        left = forecasts.pop("similar_at_end")
+        thins_out = (left < FEW_RECORDS) & (forecasts["similar_records"] >= FEW_RECORDS)
         end = f"{number_label(model.grid_.follow_up)} {self._outcome.unit}".strip()
         notes = {
-            HAD_EVENT: self._had_event(frame),
+            **standing(frame, model.card_, self.as_of),
             "time survived is blank, unreadable or negative": unknown,
             f"blank past the training follow-up ({end})": cut_short,
+            "few similar records remain by the last horizon": thins_out & ~cut_short,
             "median not reached": np.isinf(forecasts["median"]),
         }
         forecasts["median"][np.isinf(forecasts["median"])] = np.nan
@@ -102,13 +105,15 @@ class Scorer:
         return time_survived(frame, self.given, self.as_of, self._outcome.unit, day_first)
 
     def highest_risk(self, scored: Iterable[pd.DataFrame], count: int | None) -> pd.DataFrame:
-        """Those who have not had the event, by their risk at the first horizon, highest first."""
+        """Those still event-free, each ID once, from the highest risk at the first horizon down."""
         best = None
         for part in scored:
-            active = part[~part["note"].str.contains(HAD_EVENT)]
+            active = part[~part["note"].str.contains(f"{HAD_EVENT}|{OTHER_STATUS}")]
             best = pd.concat([best, active]).sort_values(
                 self.risk_column(self.horizons[0]), ascending=False, kind="stable"
-            )[:count]
+            )
+            ids = best.iloc[:, 0]
+            best = best[~ids.duplicated() | ids.isna()][:count]
         return pd.DataFrame(best)
 
     def _forecasts(self, points: Floats, elapsed: Floats | None) -> dict[str, Floats]:
@@ -116,7 +121,8 @@ class Scorer:
         names = [*map(self.risk_column, self.horizons), "median"]
         names += [f"restricted_mean_{number_label(max(self.horizons))}"]
         names += [f"{what}_{n + 1}" for n in range(N_LEADING) for what in ("cluster", "share")]
-        values, order = np.full((len(names) + 1, len(points)), np.nan), np.arange(len(points))
+        names += ["similar_records", "similar_at_end"]
+        values, order = np.full((len(names), len(points)), np.nan), np.arange(len(points))
         if elapsed is not None:
             # Rows that have come equally far share a batch, which skips the steps behind them.
             order = order[elapsed < self.groups.model.grid_.follow_up]
@@ -125,19 +131,21 @@ class Scorer:
             rows = order[batch]
             survived = None if elapsed is None else elapsed[rows]
             values[:, rows] = self._forecast_batch(points[rows], survived).T
-        return dict(zip([*names, "similar_records"], values, strict=True))
+        return dict(zip(names, values, strict=True))
 
     def _forecast_batch(self, points: Floats, elapsed: Floats | None) -> Floats:
         model = self.groups.model
         steps = np.broadcast_to(step_after(model, elapsed), len(points))
-        first = int(steps.min())
+        first, until = int(steps.min()), max(self.horizons) + (0 if elapsed is None else elapsed)
+        lasts = np.searchsorted(model.grid_.ends[:-1], np.broadcast_to(until, len(points)))
         hazard = np.zeros((len(points), len(model.grid_)))
-        evidence = np.empty((len(points), 2 * N_LEADING + 1))
+        evidence = np.empty((len(points), 2 * N_LEADING + 2))
         for rows, weights in model.net_.weights(points):
             hazard[rows, first:] = model.hazard(weights, first)
             behind = backing(weights, self._at_risk_by_step, steps[rows], N_LEADING)
-            evidence[rows, :-1:2], evidence[rows, 1::2] = behind.clusters, behind.shares
-            evidence[rows, -1] = behind.similar
+            evidence[rows, :-2:2], evidence[rows, 1:-2:2] = behind.clusters, behind.shares
+            evidence[rows, -2] = behind.similar
+            evidence[rows, -1] = backing(weights, self._at_risk_by_step, lasts[rows], 0).similar
         # The step before the first stays, with no hazard, to mark where the first begins.
         kept = slice(max(first - 1, 0), None)
         ahead = replace(model.grid_, ends=model.grid_.ends[kept], middles=model.grid_.middles[kept])
@@ -167,18 +175,6 @@ class Scorer:
     @property
     def _id(self) -> str | None:
         return self.id_column or self._outcome.id
-
-    def _had_event(self, frame: pd.DataFrame) -> Bools:
-        """By the status, or else by a filled end date. An end after `as_of` is still to come."""
-        outcome, had = self._outcome, np.zeros(len(frame), dtype=bool)
-        if outcome.event in frame:
-            had = Statuses.of(frame[outcome.event]).among(outcome.event_values)
-        if outcome.end in frame and (self.as_of or outcome.event is None):
-            ends = read_dates(frame[outcome.end], self.read_options).values
-            had = ~np.isnat(ends) if outcome.event is None else had
-            if self.as_of:
-                had &= ~(ends >= stated_date(self.as_of, "as-of date") + ONE_DAY)
-        return had
 
 
 def reading_like_training(groups: Groups, id_column: str | None = None) -> ReadOptions:

@@ -17,7 +17,11 @@ _MATERIAL_GAP = 0.05
 def disagreement(
     evidence: Evidence, other: "CredibleBand", times: Floats
 ) -> tuple[float, float] | None:
-    """The first and last time at which each forecast lies well outside the other's band."""
+    """The first and last time at which each forecast lies well outside the other's band.
+
+    Times at which few similar records remain are left out: the kernet claims little there.
+    """
+    times = times[times <= evidence.supported_for]
     ours, (our_low, our_high) = evidence.curve.at(times)[0], evidence.band(times)
     theirs, low, high = (curves.at(times)[0] for curves in (other.mean, other.lower, other.upper))
     outside = ((ours < low) | (ours > high)) & ((theirs < our_low) | (theirs > our_high))

@@ -74,6 +74,7 @@ class Design:
             fitted.card_,
             outcome=cohort.definition,
             reading=cohort.table.options,
+            censored_values=cohort.censored_values,
             caveats=cohort.caveats,
             fingerprint=fingerprint(cohort),
             split_seed=self.seed,
@@ -99,6 +100,10 @@ class Study:
         if self.design is None or not len(self.design.split[1]):
             return None
         return Rows("held-out rows", self.model, *self.design.take(self.design.split[1]), True)
+
+    def same_fit(self, other: "Study") -> bool:
+        same_data = self.design and other.design and self.design.same_data(other.design)
+        return bool(same_data) and self.model.get_params() == other.model.get_params()
 
     @property
     def rows(self) -> list[Rows]:

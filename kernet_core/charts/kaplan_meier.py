@@ -154,7 +154,7 @@ def _risk_tables(
     return {
         "risk": pd.DataFrame(cells, columns=["pixel", "time", "at_risk", "left"]),
         "labels": pd.DataFrame({"name": list(curves), "label": labels, "pixel": pixels}),
-        "heading": pd.DataFrame({"text": ["Still at risk, with events / censored so far"]}),
+        "heading": pd.DataFrame({"text": ["Number at risk, with events / censored before then"]}),
     }
 
 

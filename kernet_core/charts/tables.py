@@ -49,6 +49,12 @@ def horizon_text(time: float, unit: str) -> str:
     return time_text(time, unit) if unit else f"time {time_text(time)}"
 
 
+def risk_heading(horizon: float, unit: str, from_now: bool) -> str:
+    if from_now:
+        return f"Risk in the next {time_text(horizon, unit)}"
+    return f"Risk by {horizon_text(horizon, unit)}"
+
+
 def median_text(time: float, unit: str = "") -> str:
     return "not reached" if np.isinf(time) else MISSING if np.isnan(time) else time_text(time, unit)
 
@@ -104,6 +110,7 @@ def outcome_table(
         ],
         "Typical members": [_over(d.rule, _fit_text(d)) for d in descriptions],
         "People": table["people"],
+        **({"Rows": table["rows"]} if (table["rows"] > table["people"]).any() else {}),
         "Events": table["events"],
         f"Median ({unit})" if unit else "Median": _intervals(table, "median", median_text),
     }

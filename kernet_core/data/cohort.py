@@ -1,6 +1,7 @@
 """The rows to analyse and their outcome, with an account of every row left out."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,14 @@ class Cohort:
     sentence: str
     caveats: tuple[str, ...]
     digest: str
+
+    @cached_property
+    def censored_values(self) -> tuple[str, ...]:
+        """The statuses of the rows that are censored."""
+        if self.definition.event is None:
+            return ()
+        statuses = Statuses.of(self.frame[self.definition.event])
+        return tuple(statuses.counts(~statuses.among(self.definition.event_values)))
 
     @property
     def account(self) -> list[str]:
@@ -260,7 +269,8 @@ def _repeat_caveats(
         several = int((np.bincount(people) > 1).sum())
         return [
             f"{counted(several, 'value')} of '{definition.id}' came with more than one outcome. "
-            "Each such row counts as a record, and one ID's rows stay on one side of every split."
+            "Each such row counts as a record, and one ID's rows stay on one side of every split. "
+            "Kaplan-Meier intervals are widened for how alike one ID's outcomes are."
         ][:several]
     top = slice(5_000)
     for name in filter(named_like_id, frame.columns):

@@ -97,23 +97,32 @@ def from_dates(
     faults[f"'{last}' is before '{first}' (correct the dates in the file)"] = backwards
 
     active, stop, caveats = known & open_ended & ~event, end.values, []
+    dates = np.concatenate([start.values, end.values])
     if definition.cutoff:
         cutoff = stated_date(definition.cutoff, "cut-off")
+        if active.any() and cutoff - (latest := np.nanmax(dates)) > (latest - np.nanmin(dates)) / 4:
+            caveats.append(
+                f"The cut-off is long after the file's latest date, {_day(latest)}. If the file "
+                "was taken earlier, its active records look safer than they are: state that day."
+            )
         faults[f"'{first}' is after the cut-off"] = start.values >= cutoff + ONE_DAY
         later = end.values >= cutoff + ONE_DAY
         if late_events := (known & later & event & (start.values < cutoff + ONE_DAY)).sum():
             caveats.append(f"Censored at the cut-off: {counted(late_events, 'event')} after it.")
         stop, event = np.where(open_ended | later, cutoff, stop), event & ~later
     elif active.any() and (definition.event is None or many(active, known & ~event)):
-        latest = np.nanmax(np.concatenate([start.values, end.values])).astype("datetime64[D]")
         raise OutcomeError(
             f"'{last}' is blank in {counted(active.sum(), 'row')}, which means still active. "
             "State the cut-off: the date up to which the file is complete. Its latest date is "
-            f"{latest}."
+            f"{_day(np.nanmax(dates))}."
         )
     else:
         faults[f"'{last}' is blank and no cut-off is stated"] = active
     return FollowUp(elapsed(start.values, stop, definition.unit), event, faults, tuple(caveats))
+
+
+def _day(moment: np.datetime64) -> str:
+    return str(moment.astype("datetime64[D]"))
 
 
 def _with_strays(table: Table, name: str, column: Readings) -> Readings:
@@ -153,7 +162,7 @@ def _check_last_date(definition: OutcomeDefinition, start: Dates, end: Dates, kn
     all_events = definition.event is None and ended.sum() == known.sum()
     if last.sum() > _A_FEW and (far_off or (all_events and many(last, known))):
         raise OutcomeError(
-            f"'{definition.end}' is {latest.astype('datetime64[D]')}, its latest date, in "
+            f"'{definition.end}' is {_day(latest)}, its latest date, in "
             f"{counted(last.sum(), 'row')}. If that stands for still active, name it as a blank "
             "marker and state the cut-off. If not, correct it or choose a status column."
         )

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.definition import OutcomeDefinition, ReadOptions
 from kernet_core.data.encoding import Encoding, as_frame
+from kernet_core.data.sketch import Sketch
 from kernet_core.errors import OutcomeError, SettingError
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.survival.concordance import concordance
@@ -30,8 +31,9 @@ class ModelCard:
     """What travels with a model besides what it learned: how its file was read, and its groups.
 
     `fingerprint` is a hash of the cohort's outcomes and `split_seed` repeats its split, so that
-    a validation on the training file can keep to the rows that were held out. `date_features`
-    are the features that were dates, which another file must be read as too.
+    a validation on the training file can keep to the rows that were held out. `sketch` tells
+    when another file repeats training rows. `date_features` are the features that were dates,
+    which another file must be read as too, and `censored_values` the statuses that meant active.
     """
 
     outcome: OutcomeDefinition | None = None
@@ -43,6 +45,8 @@ class ModelCard:
     group_names: tuple[str, ...] = ()
     group_of_cluster: tuple[int, ...] = ()
     date_features: tuple[str, ...] = ()
+    censored_values: tuple[str, ...] = ()
+    sketch: Sketch = field(default_factory=Sketch, repr=False)
 
     @property
     def unit(self) -> str:

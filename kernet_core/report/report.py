@@ -84,7 +84,7 @@ def _group_parts(
 ) -> dict[str, Any]:
     every_group, unit = Findings(rows, groups.lineup), groups.model.card_.unit
     # A profile or curve of a handful of people comes close to their rows.
-    sizes = every_group.profiles.sizes[:-1]
+    sizes = rows.count_people(groups.lineup)
     hidden = np.flatnonzero((sizes > 0) & (sizes < OUTLIER_PEOPLE))
     of_cluster = np.where(np.isin(groups.of_cluster, hidden), -1, groups.of_cluster)
     findings = Findings(rows, replace(groups.lineup, of_cluster=of_cluster))

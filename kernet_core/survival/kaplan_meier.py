@@ -1,6 +1,6 @@
 """The Kaplan-Meier estimate, following R's `survfit(conf.type = "log-log")` at the edges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kernet_core.arrays import Floats
+from kernet_core.arrays import Floats, Ints
 from kernet_core.errors import OutcomeError
-from kernet_core.survival.outcome import as_outcome
+from kernet_core.survival.outcome import Outcome, as_outcome
 
 Z_95 = 1.959963984540054
 _TOLERANCE = float(np.sqrt(np.finfo(float).eps))
@@ -31,11 +31,15 @@ class RestrictedMean:
 
 @dataclass(frozen=True, eq=False)
 class KaplanMeier:
-    """A step curve from the events and censorings at each distinct time."""
+    """A step curve from the events and censorings at each distinct time.
+
+    `design_effect` multiplies every variance. It is above 1 when one person has several rows.
+    """
 
     time: Floats
     events: Floats
     censored: Floats
+    design_effect: float = 1.0
 
     @cached_property
     def at_risk(self) -> Floats:
@@ -88,8 +92,8 @@ class KaplanMeier:
         return self._step(self.band[0], times, np.nan), self._step(self.band[1], times, np.nan)
 
     def counts_at(self, times: ArrayLike) -> pd.DataFrame:
-        """Who is still at risk just after each time, and who has left by then: these sum to n."""
-        passed = np.searchsorted(self.time, np.asarray(times), side="right")
+        """Who is at risk at each time, as R counts it, and who left before: these sum to n."""
+        passed = np.searchsorted(self.time, np.asarray(times))
         events, censored = (np.r_[0, c.cumsum()][passed] for c in (self.events, self.censored))
         at_risk = self.n - events - censored
         counts = {"time": times, "at_risk": at_risk, "censored": censored, "events": events}
@@ -106,7 +110,7 @@ class KaplanMeier:
 
     @cached_property
     def _greenwood(self) -> Floats:
-        return greenwood_terms(self.events, self.at_risk)
+        return self.design_effect * greenwood_terms(self.events, self.at_risk)
 
     def _step(self, values: Floats, times: ArrayLike, before: float) -> Floats:
         when = np.asarray(times, dtype=float)
@@ -123,8 +127,11 @@ class KaplanMeier:
         return float(self.time[first] + self.time[lower[0] if rests else first]) / 2
 
 
-def kaplan_meier(y: Any) -> KaplanMeier:
-    """The Kaplan-Meier curve of an outcome, from its raw times."""
+def kaplan_meier(y: Any, people: Ints | None = None) -> KaplanMeier:
+    """The Kaplan-Meier curve of an outcome, from its raw times.
+
+    `people` gives each person's rows one code from 0, and widens the limits if those rows agree.
+    """
     outcome = as_outcome(y)
     if not len(outcome):
         raise OutcomeError("There are no rows to draw a curve from.")
@@ -135,7 +142,18 @@ def kaplan_meier(y: Any) -> KaplanMeier:
     # Like R, treat times that differ only by rounding (0.1 + 0.2 and 0.3) as tied.
     starts = np.flatnonzero(np.r_[True, np.diff(time) > _TOLERANCE * max(1.0, time.mean())])
     events, rows = np.add.reduceat(events, starts), np.add.reduceat(rows, starts)
-    return KaplanMeier(time[starts], events, rows - events)
+    curve = KaplanMeier(time[starts], events, rows - events)
+    if people is None or np.bincount(people).max() == 1:
+        return curve
+    return replace(curve, design_effect=_design_effect(curve, outcome, people))
+
+
+def _design_effect(curve: KaplanMeier, y: Outcome, people: Ints) -> float:
+    """How much more the martingale residuals vary when summed by person than row by row."""
+    expected = np.cumsum(curve.events / curve.at_risk)
+    residuals = y.event - expected[np.searchsorted(curve.time, y.time, "right") - 1]
+    by_person = np.bincount(people, residuals)
+    return max(float(by_person @ by_person / (residuals @ residuals or 1.0)), 1.0)
 
 
 def greenwood_terms(events: Floats, at_risk: Floats) -> Floats:

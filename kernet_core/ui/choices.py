@@ -1,4 +1,4 @@
-"""Widgets whose values belong to the analysis, and so outlive page switches and refreshes."""
+"""Widgets whose values belong to the analysis, so that pages, tabs and refreshes share them."""
 
 from typing import Any
 
@@ -6,22 +6,25 @@ import streamlit as st
 
 from kernet_core.analysis.horizons import parse_horizons
 from kernet_core.data.features import number_label
+from kernet_core.errors import SettingError
 from kernet_core.ui.analysis import Analysis
 from kernet_core.ui.shell import errors_shown
 from kernet_core.ui.text import literal
 
+_MAX_HORIZONS = 6
+
 
 def remembered(analysis: Analysis, name: str, default: Any) -> str:
-    """The key for such a widget."""
-    key = _key(analysis, name)
-    analysis.choices[name] = st.session_state.setdefault(key, analysis.choices.get(name, default))
+    """The key for such a widget. It follows the analysis, unless the user just changed it here."""
+    state = st.session_state
+    # Streamlit empties a widget whose key was last used on another page.
+    key = f"{analysis.key} {state['page']} {name}"
+    if key in state and state[key] != state.get(f"{key} shown", state[key]):
+        analysis.choices[name] = state[key]
+    value = state[f"{key} shown"] = analysis.choices.setdefault(name, default)
+    if key not in state or state[key] != value:
+        state[key] = value
     return key
-
-
-def choose(analysis: Analysis, **values: Any) -> None:
-    """Set such widgets, from a callback or before going to their page."""
-    for name, value in values.items():
-        analysis.choices[name] = st.session_state[_key(analysis, name)] = value
 
 
 def horizons_input(analysis: Analysis) -> None:
@@ -33,9 +36,6 @@ def horizons_input(analysis: Analysis) -> None:
         label, key=key, width=200, help="The times to report on, separated by commas."
     )
     with errors_shown():
-        analysis.horizons = parse_horizons(typed)[:6]
-
-
-def _key(analysis: Analysis, name: str) -> str:
-    # Streamlit empties a widget whose key was last used on another page.
-    return f"{analysis.key} {st.session_state['page']} {name}"
+        if len(horizons := parse_horizons(typed)) > _MAX_HORIZONS:
+            raise SettingError(f"The pages have room for {_MAX_HORIZONS} horizons. Give fewer.")
+        analysis.horizons = horizons

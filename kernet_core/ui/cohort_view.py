@@ -55,7 +55,7 @@ def show_draft(draft: Draft) -> None:
 
 def _summary(cohort: Cohort, draft: Draft) -> None:
     curve, unit = (
-        draft.memo(("curve", cohort), lambda: kaplan_meier(cohort.outcome)),
+        draft.memo(("curve", cohort), lambda: kaplan_meier(cohort.outcome, cohort.people)),
         cohort.definition.unit,
     )
     with st.container(horizontal=True):

@@ -14,7 +14,7 @@ from kernet_core.charts.kaplan_meier import findings_chart
 from kernet_core.ui import glossary
 from kernet_core.ui.analysis import Analysis
 from kernet_core.ui.cards import chart_card, figure_card, table_card
-from kernet_core.ui.choices import choose, remembered
+from kernet_core.ui.choices import remembered
 from kernet_core.ui.group_controls import CHOSEN
 from kernet_core.ui.text import literal
 from kernet_core.ui.waiting import result_of
@@ -115,8 +115,7 @@ def show_map(analysis: Analysis, findings: Findings) -> None:
     def select() -> None:
         points = st.session_state["plotly-map-of-the-clusters"]["selection"]["points"]
         if points:
-            choose(
-                analysis,
+            analysis.choices.update(
                 show=CHOSEN,
                 chosen=[int(point["customdata"]) for point in points][:MAX_SETS],
             )

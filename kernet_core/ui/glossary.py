@@ -21,8 +21,8 @@ LINKAGE = (
 )
 CURVES = (
     "Kaplan-Meier estimates of the share still event-free, with 95% exponential Greenwood bands. "
-    "A diamond marks the median. A curve fades where fewer than 10 remain at risk. The table "
-    "counts just after each time, so its three numbers add up to everyone."
+    "A diamond marks the median. A curve fades where fewer than 10 remain at risk. In the table, "
+    "the three numbers at each time add up to everyone."
 )
 GROUP_TABLE = (
     "Small figures are 95% intervals. The restricted mean is the average event-free time up to "

@@ -13,7 +13,7 @@ from kernet_core.data.table import Table
 from kernet_core.ui import glossary
 from kernet_core.ui.analysis import Analysis
 from kernet_core.ui.cards import grid_card
-from kernet_core.ui.choices import choose, horizons_input, remembered
+from kernet_core.ui.choices import horizons_input, remembered
 from kernet_core.ui.text import literal
 from kernet_core.ui.workspace import new_key
 
@@ -23,39 +23,60 @@ _UNSCROLLED_BOXES, _MAX_BOXES = 18, 42
 
 def choose_record(analysis: Analysis) -> tuple[pd.DataFrame, int | None, float | None]:
     """The record's features, its place in the cohort if it has one, and its time survived."""
-    records, model, unit = analysis.records, analysis.study.model, analysis.study.unit
+    records, model = analysis.records, analysis.study.model
     with st.container(horizontal=True, vertical_alignment="bottom"):
         finder = st.container(horizontal=True, vertical_alignment="bottom", width="content")
-        elapsed = st.number_input(
-            f"Already survived ({literal(unit)})" if unit else "Time already survived",
-            0.0,
-            step=1.0,
-            format="%g",
-            key=remembered(analysis, "elapsed", 0.0),
-            help=glossary.ELAPSED,
-            width=200,
-        )
+        survived = st.container(horizontal=True, vertical_alignment="bottom", width="content")
         horizons_input(analysis)
     row = _find(analysis, records, finder) if records else None
     if records and row is not None:
-        return records.features(row), row, elapsed or None
+        y = records.design.cohort.outcome[row]
+        with survived:
+            elapsed = _elapsed(analysis, row, None if y.n_events else float(y.time[0]))
+        return records.features(row), row, elapsed
     name, start = analysis.choices.get("typed record", ("typical", model.encoding_.typical_row()))
+    with survived:
+        elapsed = _elapsed(analysis, name, None)
     with st.expander("The record's values", expanded=True):
         st.caption("An empty box is a blank value.")
-        record = edit_record(analysis, start, name)
-    return record, None, elapsed or None
+        return edit_record(analysis, start, name), None, elapsed
 
 
 def hand_over(analysis: Analysis, table: Table, row: int, elapsed: float | None) -> None:
     """Have the Record page open on a row of a scored table."""
-    survived = 0.0 if elapsed is None or pd.isna(elapsed) else float(elapsed)
-    cohort = analysis.study.design.cohort if analysis.study.design else None
-    if cohort and cohort.table is table and row in cohort.source_rows:
-        choose(analysis, find=_ROW, elapsed=survived, **{_ROW: str(row + 1)})
+    records, name = analysis.records, new_key()
+    cohort = records.design.cohort if records else None
+    if records and cohort and cohort.table is table and row in cohort.source_rows:
+        name = str(records.find(str(row + 1), by_id=False))
+        analysis.choices.update({"find": _ROW, _ROW: str(row + 1)})
     else:
         record = table.frame.iloc[[row]][analysis.study.model.encoding_.columns]
-        analysis.choices["typed record"] = new_key(), record
-        choose(analysis, find=_NEW, elapsed=survived)
+        analysis.choices.update({"find": _NEW, "typed record": (name, record)})
+    analysis.choices[f"elapsed {name}"] = None if pd.isna(elapsed) else elapsed
+
+
+def _elapsed(analysis: Analysis, record: int | str, followed_for: float | None) -> float | None:
+    """Each record has a time survived of its own. A censored one is offered its follow-up."""
+    name, unit = f"elapsed {record}", analysis.study.unit
+    elapsed = st.number_input(
+        f"Already survived ({literal(unit)})" if unit else "Time already survived",
+        0.0,
+        value=None,
+        step=1.0,
+        format="%g",
+        key=remembered(analysis, name, None),
+        help=glossary.ELAPSED,
+        placeholder="From time zero",
+        width=190,
+    )
+    if followed_for is not None and elapsed is None:
+        st.button(
+            f"Use its {literal(time_text(followed_for, unit))}",
+            help="This record is still event-free. Forecast from when it was last seen.",
+            on_click=analysis.choices.update,
+            args=({name: followed_for},),
+        )
+    return elapsed
 
 
 def edit_record(analysis: Analysis, record: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -120,6 +141,6 @@ def _find(analysis: Analysis, records: Records, place: Any) -> int | None:
     first = records.outcomes(records.design.split[bool(held_out)][:1]).iloc[0]
     key = remembered(analysis, way, str(first["ID" if way == _ID else "row"]))
     typed = place.text_input(
-        way, key=key, width=220, help=None if way == _ID else "Row 1 is the first row of data."
+        way, key=key, width=170, help=None if way == _ID else "Row 1 is the first row of data."
     )
     return records.find(typed, by_id=way == _ID)

@@ -43,8 +43,7 @@ def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
     supported = evidence.supported_for
     with st.container(horizontal=True):
         for horizon, risk, average in zip(horizons, risks, usual, strict=True):
-            when = tables.horizon_text(horizon, unit)
-            label = f"Risk in the next {when}" if evidence.elapsed and unit else f"Risk by {when}"
+            label = tables.risk_heading(horizon, unit, bool(evidence.elapsed))
             note = _THIN if horizon > supported else f"{tables.percent_text(average)} overall"
             note = "past follow-up" if np.isnan(risk) else note
             _metric(label, tables.percent_text(risk), note)
@@ -184,9 +183,8 @@ def show_second_opinion(analysis: Analysis, evidence: Evidence) -> None:
     )
     if apart := disagreement(evidence, credible, times):
         start, end = (tables.horizon_text(time, analysis.study.unit) for time in apart)
-        st.warning(
-            literal(f"The two models disagree between {start} and {end}. Trust neither there.")
-        )
+        when = f"at {start}" if start == end else f"between {start} and {end}"
+        st.warning(literal(f"The two models disagree {when}. Trust neither there."))
     else:
         st.success("The two models agree, within their uncertainty.")
     other = Forecast("Gaussian process", THIRD, survival, (band[0], band[1]))

@@ -1,6 +1,6 @@
 """The Score page's parts: the file, the scored list, drift and validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from kernet_core.analysis.scoring_run import ScoringRun, in_parts
 from kernet_core.charts import tables
 from kernet_core.charts.features import drift_chart
 from kernet_core.data.definition import OutcomeDefinition
+from kernet_core.data.layout import counted
 from kernet_core.data.reading import Upload, load_table
 from kernet_core.data.table import Table, holds_dates
 from kernet_core.progress import ProgressCallback, Tracker
@@ -79,7 +80,9 @@ def show_scores(analysis: Analysis, table: Table) -> None:
         return
     count, *remarks = scored.run.summary()
     with st.expander(
-        literal(f"{count} {len(remarks)} remarks" if remarks else count), type="compact"
+        literal(f"{count} {counted(len(remarks), 'remark')}"),
+        expanded=scored.ranked.empty,
+        type="compact",
     ):
         st.markdown("\n".join(f"- {literal(line)}" for line in remarks) or "Nothing to remark on.")
     with st.container(horizontal=True):
@@ -103,9 +106,15 @@ def show_drift(analysis: Analysis, table: Table) -> None:
 def show_validation(analysis: Analysis, table: Table) -> None:
     model, groups = analysis.study.model, analysis.groups
     stored = model.card_.outcome or OutcomeDefinition()
+    # A later export has a later cut-off.
+    stored = replace(stored, cutoff=None) if analysis.to_score else stored
     present = bool(stored.sources) and set(stored.sources) <= set(table.frame.columns)
     with st.expander("Outcome columns", expanded=not present):
-        definition = outcome_form(table, stored, f"{analysis.key} {table.digest}")
+        name = f"outcome {table.digest}"
+        definition = outcome_form(
+            table, analysis.choices.get(name, stored), f"{analysis.key} {name}"
+        )
+        analysis.choices[name] = definition
     if not definition.sources:
         st.info("If this file has outcomes, choose their columns to test the model on it.")
         return
@@ -151,32 +160,43 @@ def _scorer(analysis: Analysis, table: Table) -> Scorer:
         given = st.selectbox("Forecast from", columns, key=key, help=glossary.GIVEN, width=260)
         as_of = None
         if given != _FROM_ZERO and holds_dates(table.frame[given]):
-            as_of = date_choice(
+            # The training file's cut-off says nothing about when another file was taken.
+            cutoff = None if analysis.to_score else outcome.cutoff
+            name = f"as of {table.digest}"
+            as_of = analysis.choices[name] = date_choice(
                 st.container(width=180),
                 "As of",
-                outcome.cutoff,
-                analysis.key,
+                analysis.choices.get(name, cutoff),
+                f"{analysis.key} {name}",
                 "The day the data was taken.",
             )
     return Scorer(analysis.groups, analysis.horizons, None if given == _FROM_ZERO else given, as_of)
 
 
-def _score_column(name: str, values: pd.Series) -> Any:
-    label = name.replace("risk_", "risk by ").replace("mean_", "mean to ").replace("_", " ")
-    if values.dtype.kind != "f":
-        return label.capitalize()
-    form = "percent" if name.startswith(("risk_", "share_")) else "%.1f"
-    return st.column_config.NumberColumn(label.capitalize(), format=form)
+def _score_columns(ranked: pd.DataFrame, scorer: Scorer, unit: str) -> dict[str, Any]:
+    from_now = scorer.given is not None
+    headings = {
+        scorer.risk_column(horizon): tables.risk_heading(horizon, unit, from_now)
+        for horizon in scorer.horizons
+    } | {"median": "Median from now" if from_now else "Median"}
+    columns: dict[str, Any] = {}
+    for name in ranked.columns[1:]:
+        label = headings.get(name, name.replace("_", " ").capitalize())
+        form = "percent" if name.startswith(("risk_", "share_")) else "%.1f"
+        is_number = ranked[name].dtype.kind == "f"
+        columns[name] = st.column_config.NumberColumn(label, format=form) if is_number else label
+    return columns
 
 
 def _ranked(analysis: Analysis, table: Table, scorer: Scorer, ranked: pd.DataFrame) -> None:
-    when = tables.horizon_text(scorer.horizons[0], analysis.study.unit)
-    config = {name: _score_column(name, ranked[name]) for name in ranked.columns[1:]}
+    unit = analysis.study.unit
+    risk = tables.risk_heading(scorer.horizons[0], unit, scorer.given is not None)
     picked = grid_card(
-        f"Still event-free, ranked by risk within {when}",
+        f"Still event-free, ranked by r{risk[1:]}",
         ranked,
-        "Ranked by the first horizon. Those who had the event are only in the full download.",
-        column_config=config,
+        "Each ID once. Those who had the event, or have a status that training never censored, are "
+        "only in the full download.",
+        column_config=_score_columns(ranked, scorer, unit),
         on_select="rerun",
         selection_mode="single-row",
     )

@@ -88,14 +88,13 @@ def open_analysis(title: str, needs_rows: bool = False) -> "Analysis":
         if draft is None or draft.confirmed_design is None:
             first_do("First choose your data and confirm its outcome, then train a model.", "data")
         first_do("First train a model. It takes a few seconds.", "train")
-    design = analysis.study.design
-    if needs_rows and design is None:
+    if needs_rows and analysis.study.design is None:
         first_do(
             "A saved model holds no rows. To test it or get a report on it, give it a file with "
             "outcomes on the Score page.",
             "score",
         )
-    if design and draft and not (draft.design and draft.design.same_data(design)):
+    if workspace.results_are_old:
         st.warning("These results are from before your last change on the Data page. Train again.")
     for caveat in analysis.study.model.card_.caveats:
         st.warning(literal(caveat), icon=":material/warning:")

@@ -25,9 +25,12 @@ def start_training(workspace: Workspace, design: Design) -> None:
     with st.expander("Method and settings"):
         published, settings = _settings()
     busy = workspace.training is not None and not workspace.training.finished()
+    if workspace.analysis and not workspace.analysis.groups.has_default_names:
+        button.caption("A fit with other data or settings has new groups, without your names.")
+    is_done = workspace.analysis and not workspace.results_are_old
     if not button.button(
         "Train again" if workspace.analysis else "Train",
-        type="secondary" if workspace.analysis else "primary",
+        type="secondary" if is_done else "primary",
         icon=":material/play_arrow:",
         disabled=busy,
     ):
@@ -58,6 +61,9 @@ def show_training(workspace: Workspace) -> None:
         st.info("Training was cancelled." + " The earlier model is still open." * bool(analysis))
     elif job and job.result:
         st.rerun()  # It finished after this run began.
+    if workspace.results_are_old:
+        st.warning("The open model is from before your last change on the Data page. Train again.")
+        return
     if analysis:
         _model(analysis)
     if job and not job.cancelled:

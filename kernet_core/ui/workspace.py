@@ -75,6 +75,12 @@ class Workspace:
         self.close()
         self.draft, self.analysis = draft, analysis
 
+    @property
+    def results_are_old(self) -> bool:
+        """Whether the choices on the Data page have changed since the model was trained."""
+        trained, draft = self.analysis and self.analysis.study.design, self.draft
+        return bool(trained and draft and not (draft.design and draft.design.same_data(trained)))
+
     def train(self, job: "Job[Analysis]") -> None:
         if self.training:
             self.training.cancel()
@@ -83,9 +89,13 @@ class Workspace:
     def collect_training(self) -> None:
         job = self.training
         if job and job.finished() and job.result and not job.cancelled:
+            new, job.result = job.result, None
+            # The very same fit again keeps the user's groups and their names.
+            if self.analysis and self.analysis.study.same_fit(new.study):
+                return
             if self.analysis:
                 self.analysis.close()
-            self.analysis, job.result = job.result, None
+            self.analysis = new
 
     def close(self) -> None:
         if self.training:

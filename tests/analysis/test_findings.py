@@ -91,6 +91,10 @@ def test_a_persons_repeated_rows_are_one_piece_of_evidence(study, findings):
     rows, twice = study.held_out, np.arange(225).repeat(2)
     doubled = replace(rows, frame=rows.frame.iloc[twice], y=rows.y[twice], people=twice)
     assert Findings(doubled, findings.lineup).replication == findings.replication
+    once, repeated = findings.table([90]), Findings(doubled, findings.lineup).table([90])
+    assert repeated["rows"].tolist() == (2 * once["people"]).tolist()
+    for column in ("people", "survival_90_lower", "restricted_mean_90_upper"):
+        np.testing.assert_allclose(repeated[column], once[column])
 
 
 def test_small_sets_are_marked(study):
@@ -173,7 +177,7 @@ def test_default_horizons_are_times_that_people_quote(limit, unit, expected):
     assert round_horizons(limit, unit) == expected
 
 
-@pytest.mark.parametrize("typed", ["", "soon", "30, -1", "nan", "inf"])
+@pytest.mark.parametrize("typed", ["", "soon", "30, -1", "365, 1,825", "nan", "inf"])
 def test_bad_horizons_are_refused(typed):
-    with pytest.raises(kc.KernetError, match="Horizons are times above 0"):
+    with pytest.raises(kc.KernetError, match="Horizons are"):
         parse_horizons(typed)

@@ -95,14 +95,14 @@ def test_the_training_file_is_scored_on_its_held_out_rows(study):
         lambda frame: frame.sort_values("days"),
         lambda frame: frame.assign(days=frame["days"] + 30 * (1 - frame["left"])),
         lambda frame: frame.drop(columns="customer"),
-        lambda frame: frame[10:],
+        lambda frame: frame[:120],
         lambda frame: frame.merge(customers(200, 2), how="outer"),
     ],
     ids=["sorted", "a month later", "without the IDs that made the split", "shrunk", "grown"],
 )
 def test_training_rows_never_pass_for_unseen_ones(study, change):
     found = validated(study.model, change(customers(800, 0)))
-    assert "flatter" in " ".join(found.accuracy.notes)
+    assert "flatter" in found.accuracy.verdict
     assert not Findings(found.rows, kc.superclusters(study.model).lineup).replication.replicates
 
 

@@ -48,7 +48,7 @@ def test_one_row_out_per_row_in_with_the_models_own_forecasts(kernet, X):
     assert scores["patient"].tolist() == shuffled.index.tolist()
     assert_equal_to(scores, kernet.predict_survival(shuffled))
     assert scores["group"].tolist() == [made.groups.names[n] for n in made.groups.assign(shuffled)]
-    assert (scores["median"].isna() == (scores["note"] == "median not reached")).all()
+    assert (scores["median"].isna() == scores["note"].str.contains("median not reached")).all()
 
 
 @pytest.mark.parametrize("search", ["exact", "indexed"])
@@ -226,3 +226,23 @@ def test_a_feature_that_is_a_date_is_read_as_one(clinic, tmp_path):
 def test_the_restricted_mean_of_a_curve_that_has_fallen_very_low():
     curves = kc.SurvivalCurves(np.array([0.0, 100, 110]), np.array([[1, 1e-20, 0.5e-20]]))
     assert curves.given(100).restricted_mean(10) == pytest.approx([7.5])
+
+
+def test_only_statuses_known_to_mean_active_are_ranked_and_each_id_once(kernet, X):
+    known = copy(kernet)
+    known.card_ = replace(known.card_, censored_values=("Alive",))
+    made = scorer(known, outcome=replace(STATUS, excluded_values=("Moved",)))
+    statuses = ["alive", "Alive", "dead", "1", "moved", None]
+    scores = made.score(X[:6].assign(status=statuses, patient=list("aabcde")))
+    assert sorted(made.highest_risk([scores[:1], scores[1:]], 9)["patient"]) == ["a", "e"]
+    assert scores["note"].str.contains("status is").tolist() == [False] * 3 + [True] * 3
+
+
+@pytest.mark.parametrize("elapsed", [None, 100])
+def test_a_note_says_when_the_evidence_runs_thin_before_the_horizon(kernet, X, elapsed):
+    made = scorer(kernet, horizons=(30, 600), given=elapsed and "days")
+    scores = made.score(X[:60].assign(days=elapsed))
+    lasts = [kc.explain(kernet, X[row : row + 1], elapsed).supported_for for row in range(60)]
+    thin = (np.array(lasts) < 600) & (scores["similar_records"] >= 10)
+    assert 0 < thin.sum() < 60
+    assert scores["note"].str.contains("few similar").tolist() == thin.tolist()

@@ -72,6 +72,8 @@ def test_a_changed_outcome_marks_the_results_as_old_and_needs_confirming(trained
     trained.open("data").set("multiselect", "Values that mean the event", ["alive"])
     assert "before your last change" in trained.open("clusters").text
     assert "confirm its outcome" in trained.open("train").text
+    text = trained.open("data").click("Confirm").open("train").text
+    assert ("before your last change" in text, "is ready" in text) == (True, False)
 
 
 def test_each_of_three_statuses_is_asked_about_and_the_caveat_follows_the_results(dashboard):
@@ -89,7 +91,12 @@ def test_open_ended_dates_need_a_stated_cut_off(dashboard):
     assert "cut-off" in dashboard.errors[0]
     dashboard.set("date_input", "Cut-off date", pd.Timestamp("2021-01-01").date())
     assert "40 events" in dashboard.text
+    assert "long after the file's latest date" in dashboard.text
     assert dashboard.train().visit_everything() == {}
+    dashboard.open("score", "Scored list").upload("later.csv", table.to_csv(index=False).encode())
+    assert "as-of date" in dashboard.errors[0]
+    dashboard.set("date_input", "As of", pd.Timestamp("2020-06-01").date())
+    assert "newer than that date" in dashboard.open("record").open("score").text
 
 
 @pytest.mark.parametrize(("name", "rows"), [("support", "8,873"), ("breast", "686")])

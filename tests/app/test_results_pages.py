@@ -132,3 +132,27 @@ def test_a_saved_model_opens_without_its_rows_and_validates_on_a_file(trained, c
     assert "Similar records" in other.open("record").text
     half = b"\n".join(clinic_file.read_bytes().split(b"\n")[:451])
     assert "Nothing was refitted" in other.open("score", "Validation").upload("b.csv", half).text
+
+
+def test_a_time_survived_belongs_to_one_record_and_a_censored_one_offers_its_own(trained, clinic):
+    first, second = (~clinic[1].event & (clinic[1].time < 400)).nonzero()[0][:2]
+    trained.open("record").set("text_input", "ID", f"P{first + 1:03}").click("Use its")
+    assert trained.widget("number_input", "Already").value == clinic[1].time[first]
+    assert "Risk in the next" in trained.text
+    assert "Risk in the next" not in trained.set("text_input", "ID", f"P{second + 1:03}").text
+
+
+def test_a_second_tab_follows_the_first_and_undoes_nothing(trained):
+    second = Dashboard()
+    second.app.session_state["browser"] = trained.app.session_state["browser"]
+    second.open("clusters")
+    trained.open("clusters").set("number_input", "Number of groups", 7)
+    assert second.open("clusters", "Heatmap").widget("number_input", "Number of").value == 7
+    assert trained.run().workspace.analysis.groups.n_groups == 7
+
+
+def test_the_same_fit_again_keeps_the_groups_and_another_seed_does_not(trained):
+    trained.open("clusters").set("number_input", "Number of groups", 7)
+    assert trained.open("train").click("Train").workspace.analysis.groups.n_groups == 7
+    trained.set("number_input", "Seed", 1).click("Train")
+    assert trained.workspace.analysis.study.model.random_state == 1

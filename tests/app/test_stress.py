@@ -41,9 +41,10 @@ def test_extreme_cohorts_train_and_open_on_every_page(dashboard, name):
 def test_three_events_give_no_finding_and_no_score_but_the_reason(dashboard):
     dashboard.upload("rare.csv", cohort(events=3).to_csv(index=False).encode()).train()
     errors = dashboard.visit_everything()
-    assert {page for page, _ in errors} <= {"accuracy", "score", "report"}
+    assert {page for page, _ in errors} <= {"accuracy", "score"}
     assert all("event" in message for messages in errors.values() for message in messages)
     assert not dashboard.open("clusters").app.success
+    assert dashboard.open("report").app.get("iframe")
 
 
 def test_a_thousand_features_train_and_open(dashboard):

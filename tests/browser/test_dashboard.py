@@ -38,7 +38,7 @@ def test_from_an_upload_to_one_records_evidence(arrive, clinic_file, clinic):
         assert sorted(set(re.findall(r"Group ([A-Z])\b", visitor.text))) == list("ABCD"[:count])
     groups = table(visitor, "Outcomes, held-out rows")
     assert groups["people"].sum() == 225
-    assert b"Still at risk" in save(visitor, "Kaplan-Meier curves", "SVG")
+    assert b"Number at risk" in save(visitor, "Kaplan-Meier curves", "SVG")
     assert save(visitor, "Kaplan-Meier curves", "PNG").startswith(b"\x89PNG")
 
     visitor.click("Map")

@@ -16,8 +16,8 @@ def test_the_risk_table_adds_up_at_every_tick(y):
     ticks = np.arange(-1, 14, 0.5)
     counts = kc.kaplan_meier(y).counts_at(ticks)
     assert (counts[["at_risk", "censored", "events"]].sum(axis=1) == len(y)).all()
-    assert counts["at_risk"].tolist() == [(y.time > tick).sum() for tick in ticks]
-    assert counts["events"].tolist() == [y.event[y.time <= tick].sum() for tick in ticks]
+    assert counts["at_risk"].tolist() == [(y.time >= tick).sum() for tick in ticks]
+    assert counts["events"].tolist() == [y.event[y.time < tick].sum() for tick in ticks]
 
 
 @given(outcomes)
@@ -39,3 +39,11 @@ def test_nothing_is_known_past_the_last_follow_up():
 def test_no_rows_is_an_error():
     with pytest.raises(OutcomeError, match="no rows"):
         kc.kaplan_meier(kc.Outcome([], []))
+
+
+def test_copies_of_each_person_leave_the_limits_as_they_were():
+    rng = np.random.default_rng(0)
+    y, people = kc.Outcome(rng.integers(0, 30, 80), rng.random(80) < 0.7), np.arange(80).repeat(3)
+    once, thrice = kc.kaplan_meier(y), kc.kaplan_meier(y[people], people)
+    np.testing.assert_allclose(thrice.band, once.band)
+    assert thrice.restricted_mean(20).interval == pytest.approx(once.restricted_mean(20).interval)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy import sparse
 from torch import nn
 
 from kernet_core.arrays import Floats, Ints
+from kernet_core.data.sketch import Sketch
 from kernet_core.errors import ModelFileError
 from kernet_core.models.base import State, SurvivalModel, TrainingRows
 from kernet_core.models.kernet.counts import Counts, Summaries
@@ -193,6 +194,7 @@ class SurvivalKernet(SurvivalModel):
             points, int(self.max_neighbours), rng, counting.part(0.5, 1)
         )
         self.counts_ = self._count(counted.frame, counted.y, labels)
+        self.card_ = replace(self.card_, sketch=Sketch.of(self.encoding_, rows.frame, rows.y))
         self.tuned_ = None
         if design.tuning:
             embedded = Embedded(points, Targets.on(self.grid_, counted.y))
