@@ -11,7 +11,7 @@ run: setup
 	$(BIN)/streamlit run app.py
 
 test: check browser
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: .venv/dev-installed
 	$(BIN)/ruff check .

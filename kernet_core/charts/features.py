@@ -50,7 +50,7 @@ def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Char
     firsts = lines.drop_duplicates("feature")
     room = lines["feature"].value_counts()
     firsts = firsts.assign(label=[wrapped(name, 32, room[name]) for name in firsts["feature"]])
-    indent = lines["label"].str.len().max() * _LETTER_PIXELS
+    indent = max(map(len, lines["label"]), default=0) * _LETTER_PIXELS
     tallest = max(heading.count("\n") for heading in headings)
     top = alt.Axis(
         orient="top",
