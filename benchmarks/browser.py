@@ -108,6 +108,11 @@ class Visitor:
             self.control(name).click()
             self.settle()
 
+    def click_point(self, place: int) -> None:
+        """Click a point of the Plotly chart."""
+        self.page.locator(".scatterlayer .point").nth(place).click(force=True)
+        self.settle()
+
     def fill(self, label: str, value: str) -> None:
         box = self.page.locator("input").and_(self.page.get_by_label(label, exact=True))
         box.fill(value)

@@ -21,7 +21,7 @@ from benchmarks.tables import print_table
 from kernet_core.data.examples import EXAMPLES
 from kernet_core.data.simulate import subscribers
 
-REPEATS = 3
+REPEATS = 5
 # Notes the time of the last press, and of the first frame after it that shows a finished run.
 _STOPWATCH = f"""() => {{
   const watch = window.watch = {{}}, app = document.querySelector('[data-testid=stApp]');
@@ -54,9 +54,11 @@ def interactions(visitor: Visitor, turn: int, number: str) -> dict[str, Callable
 
     return {
         **clicks("Clusters"),
-        "Number of groups": partial(visitor.fill, "Number of groups", str(6 + turn)),
+        "Number of groups": partial(visitor.fill, "Number of groups", str((3, 4, 6, 7, 8)[turn])),
         **clicks("Training", "Held-out", "Forecast", "None", "Heatmap", "Table 1", "Compare"),
-        **clicks("Map", "Dendrogram", "Outcomes", "Inside a group", "Groups", "Record"),
+        **clicks("Map"),
+        "A cluster on the map": lambda: visitor.click_point(turn),
+        **clicks("Dendrogram", "Outcomes", "Inside a group", "Groups", "Record"),
         "Another ID": partial(visitor.fill, "ID", str(100 + turn)),
         **clicks("Its clusters", "Similar records", "What if"),
         "Edit a value": partial(visitor.fill, number, str(30 + turn)),

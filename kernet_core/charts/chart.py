@@ -32,6 +32,7 @@ ACCENT, SECOND, THIRD, GREY = "#0F8B8D", "#D55E00", "#8F7EE5", "#8A949E"
 INK = "currentColor"  # The page's text colour in either theme, and black in a download.
 FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 
+_HOVER_POINTS = 25
 _PRINT_WIDTH = 720
 _PRINT_STYLE = {
     "font": FONT,
@@ -55,7 +56,8 @@ class Chart:
         parts = [layer.to_dict(validate=False, context={"top_level": False}) for layer in layers]
         autosize = {"type": "fit-x", "contains": "padding"}
         spec = {"$schema": alt.SCHEMA_URL, "layer": parts, "height": height, "autosize": autosize}
-        return cls(title, spec, tables)
+        # A chart is described as a whole. Wording each point slows the browser badly.
+        return cls(title, spec | {"config": {"aria": False}}, tables)
 
     def svg(self, titled: bool = True) -> str:
         import vl_convert
@@ -74,7 +76,8 @@ class Chart:
         }
         title = {"title": {"text": self.title, "anchor": "start", "offset": 12}} if titled else {}
         layout = {"width": _PRINT_WIDTH, "autosize": "pad", "padding": 12, "background": "white"}
-        return self.spec | layout | title | {"datasets": datasets, "config": _PRINT_STYLE}
+        style = self.spec["config"] | _PRINT_STYLE
+        return self.spec | layout | title | {"datasets": datasets, "config": style}
 
 
 def source(table: str) -> alt.Chart:
@@ -127,6 +130,17 @@ def _faded(channel: Any, usual: float, sparse: float) -> Any:
 
 # Opacities for the two parts of a curve from `split_where_sparse`.
 FADING_BAND, FADING_LINE = _faded(alt.FillOpacity, 0.15, 0.05), _faded(alt.StrokeOpacity, 1, 0.35)
+
+
+def hover_points(curves: pd.DataFrame) -> pd.DataFrame:
+    """A few points of each named curve, spread over time. A line's own tooltip never changes."""
+    slot = (curves["time"] / (curves["time"].max() or 1) * _HOVER_POINTS).round()
+    return curves[~curves.assign(slot=slot).duplicated(["name", "slot"], keep="last")]
+
+
+def hover_layer(**encoding: Any) -> alt.Chart:
+    """Invisible targets at the table of `hover_points` that is named "hover"."""
+    return source("hover").mark_point(size=260, opacity=0, filled=True).encode(**encoding)
 
 
 def time_title(unit: str, since: str = "") -> str:

@@ -54,7 +54,7 @@ def shares_chart(evidence: Evidence, leading: Lineup, unit: str) -> Chart:
             ),
             order=alt.Order("place:Q"),
             color=colour_by_name(names, [*set_colours(leading), "#B9C1C8", "#5B6670"], 150),
-            tooltip=tooltips(name="Source", time="From time|,.4~r", share="Share|.1%"),
+            tooltip=tooltips(name="Source"),
         )
     )
     return Chart.of("Shares over time", [area], 240, steps=steps)

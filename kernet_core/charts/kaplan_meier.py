@@ -17,6 +17,8 @@ from kernet_core.charts.chart import (
     INK,
     Chart,
     colour_by_name,
+    hover_layer,
+    hover_points,
     percent_axis,
     set_colours,
     source,
@@ -29,7 +31,7 @@ from kernet_core.charts.tables import median_text
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.kaplan_meier import KaplanMeier
 
-_MAX_POINTS = 400
+_MAX_POINTS = 300
 _TABLE_TOP, _TABLE_ROW = 98, 32
 
 
@@ -81,16 +83,19 @@ def _chart(
             fillOpacity=FADING_BAND,
         ),
         steps.mark_line(interpolate="step-after", strokeWidth=2).encode(
-            y=y, strokeOpacity=FADING_LINE, tooltip=tips
+            y=y, strokeOpacity=FADING_LINE
         ),
+        hover_layer(x=x, y=y, tooltip=tips),
         source("medians")
         .mark_point(filled=True, size=70, opacity=1, shape="diamond")
         .encode(x=x, y=y, color=colour, tooltip=tooltips(name="Set", text="Median")),
         *_risk_table_layers(x, colour, height),
     ]
     medians = [(name, c.median, 0.5, median_text(c.median)) for name, c in found.items()]
+    corners = _stack([_steps(curve).assign(name=name) for name, curve in found.items()])
     tables = {
-        "steps": _stack([_steps(curve).assign(name=name) for name, curve in found.items()]),
+        "steps": corners,
+        "hover": hover_points(corners),
         "medians": pd.DataFrame(
             [row for row in medians if np.isfinite(row[1])],
             columns=["name", "time", "survival", "text"],
@@ -108,7 +113,7 @@ def _chart(
 
 
 def _steps(curve: KaplanMeier) -> pd.DataFrame:
-    """The curve's corners, at most about one per two pixels, split where few remain at risk."""
+    """The curve's corners, at most one per few pixels, split where few remain at risk."""
     corners = np.flatnonzero(curve.events)
     if len(corners) > _MAX_POINTS:
         slots = (curve.time[corners] / curve.follow_up * _MAX_POINTS).astype(int)
@@ -167,7 +172,9 @@ def _model_curves(curves: SurvivalCurves, names: Sequence[str], end: float) -> p
 
 
 def _stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame({"time": []})
+    return (
+        pd.concat(tables, ignore_index=True) if tables else pd.DataFrame({"time": [], "name": []})
+    )
 
 
 def _ticks(end: float) -> Floats:

@@ -17,6 +17,8 @@ from kernet_core.charts.chart import (
     THIRD,
     Chart,
     colour_by_name,
+    hover_layer,
+    hover_points,
     percent_axis,
     source,
     split_where_sparse,
@@ -110,7 +112,8 @@ def _line_chart(
         lines.mark_area(opacity=1).encode(
             y=band_floor, y2=alt.Y2("upper:Q"), fillOpacity=FADING_BAND
         ),
-        lines.mark_line(strokeWidth=2).encode(y=y, strokeOpacity=FADING_LINE, tooltip=tips),
+        lines.mark_line(strokeWidth=2).encode(y=y, strokeOpacity=FADING_LINE),
+        hover_layer(x=x, y=y, tooltip=tips),
     ]
-    table = table.assign(sparse=table.get("sparse", False))
-    return Chart.of(title, layers, height, lines=table.reset_index(drop=True))
+    table = table.assign(sparse=table.get("sparse", False)).reset_index(drop=True)
+    return Chart.of(title, layers, height, lines=table, hover=hover_points(table))

@@ -1,5 +1,6 @@
 """The Clusters page's tabs. The Record and Score pages show some of the same parts."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -19,7 +20,7 @@ from kernet_core.ui.group_controls import CHOSEN
 from kernet_core.ui.text import literal
 from kernet_core.ui.waiting import result_of
 
-_HEATMAP_LINES = 60
+_MOST_LINES = 600
 
 
 def show_replication(findings: Findings) -> None:
@@ -68,12 +69,13 @@ def show_curves(analysis: Analysis, findings: Findings) -> None:
         chart_card(findings_chart(findings, analysis.study.unit, dashed), glossary.CURVES, caption)
 
 
-def show_heatmap(findings: Findings) -> None:
+def show_heatmap(findings: Findings, lines: int = 60) -> None:
     profiles, chart = findings.profiles, st.container()
-    more = (profiles.counts[-1] > 0).sum() > _HEATMAP_LINES and st.toggle("Show more features")
+    more = (profiles.counts[-1] > 0).sum() > lines and st.toggle("Show more features")
     with chart:
-        lines = 10 * _HEATMAP_LINES if more else _HEATMAP_LINES
-        chart_card(heatmap_chart(findings, profiles, lines), glossary.HEATMAP)
+        chart_card(
+            heatmap_chart(findings, profiles, _MOST_LINES if more else lines), glossary.HEATMAP
+        )
 
 
 def show_table_one(findings: Findings) -> None:
@@ -122,15 +124,28 @@ def show_map(analysis: Analysis, findings: Findings) -> None:
 
     groups, lineup = analysis.groups, findings.lineup
     chosen = [] if lineup.are_groups else (lineup.of_cluster >= 0).nonzero()[0].tolist()
+    st.caption(
+        "Click a cluster to see its curve, and to show it in every tab. Shift-click adds another."
+    )
     left, right = st.columns(2)
     with left:
         figure = map_figure(analysis.clusters, groups, chosen)
         figure_card(
             "Map of the clusters", figure, glossary.MAP, on_select=select, selection_mode="points"
         )
-        st.caption("Click a cluster to show it in every tab. Shift-click adds another.")
     with right:
-        chart_card(findings_chart(findings, analysis.study.unit), glossary.CURVES)
+        if lineup.are_groups:
+            clusters = analysis.clusters.assign(
+                group=lambda table: np.take(groups.names, table["group"])
+            )
+            shown = (
+                clusters[["cluster", "group", "people", "events"]].head(12).astype({"cluster": str})
+            )
+            table_card(
+                "Largest clusters", shown.rename(columns=str.capitalize), clusters, text_columns=2
+            )
+        else:
+            chart_card(findings_chart(findings, analysis.study.unit), glossary.CURVES)
 
 
 def show_tree(analysis: Analysis) -> None:

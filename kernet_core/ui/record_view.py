@@ -103,7 +103,7 @@ def show_clusters(analysis: Analysis, evidence: Evidence) -> None:
     st.caption("The clusters with the largest shares, as their training records describe them.")
     show_outcomes(analysis, findings, analysis.descriptions(findings))
     chart_card(findings_chart(findings, analysis.study.unit), glossary.CURVES)
-    show_heatmap(findings)
+    show_heatmap(findings, lines=25)
 
 
 def show_likes(analysis: Analysis, evidence: Evidence, row: int | None) -> None:

@@ -44,8 +44,7 @@ def test_from_an_upload_to_one_records_evidence(arrive, clinic_file, clinic):
     visitor.click("Map")
     assert b"Group D" in save(visitor, "Map of the clusters", "SVG")
     assert save(visitor, "Map of the clusters", "PNG").startswith(b"\x89PNG")
-    visitor.page.locator(".scatterlayer .point").last.click(force=True)
-    visitor.settle()
+    visitor.click_point(0)
     assert re.search(r"Cluster \d+", visitor.page.locator(".vega-embed").inner_text())
 
     visitor.click("Record")
