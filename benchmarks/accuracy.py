@@ -1,7 +1,7 @@
 """The default kernet beside Cox, XGBoost and the forest, on real and simulated cohorts.
 
 python -m benchmarks.accuracy                  every part
-python -m benchmarks.accuracy --part cohorts   or noise, groups, subscribers (which needs 8 GB)
+python -m benchmarks.accuracy --part cohorts   or noise, or groups
 python -m benchmarks.accuracy --csv FILE       also a cohort with time, event and split columns
 python -m benchmarks.accuracy --splits 5       average each cohort over this many random splits
 """
@@ -24,7 +24,7 @@ from benchmarks.cohorts import SUPPORT, SURVSET, Split, csv_split, simulated_spl
 from benchmarks.peers import PEERS, timed_fit
 from benchmarks.tables import print_table
 from kernet_core.analysis.groups import superclusters
-from kernet_core.data.simulate import no_signal, planted_groups, subscribers
+from kernet_core.data.simulate import no_signal, planted_groups
 from kernet_core.models.kernet.estimator import SurvivalKernet
 from kernet_core.survival.brier import integrated_brier
 from kernet_core.survival.calibration import d_calibration
@@ -33,7 +33,7 @@ from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.outcome import Outcome
 
 MODELS: dict[str, Callable[[], Any]] = {"kernet": partial(SurvivalKernet, random_state=0), **PEERS}
-PARTS = ("cohorts", "noise", "groups", "subscribers")
+PARTS = ("cohorts", "noise", "groups")
 _SEEDS = range(10)
 
 
@@ -129,18 +129,6 @@ def report_groups() -> None:
     print_table("Four planted groups, 6,000 rows: adjusted Rand index", pd.DataFrame(rows))
 
 
-def report_subscribers(n_train: int = 100_000, n_test: int = 10_000) -> None:
-    simulated = subscribers(n_train + n_test, seed=0)
-    split = simulated_split(simulated, n_train)
-    results = compare([split])
-    results.loc["true curves"] = score(simulated.true_curves(slice(n_train, None)), split.y_test)
-    truth = results.loc["true curves"]
-    results["concordance gap"] = truth["concordance"] - results["concordance"]
-    results["Brier gap, %"] = 100 * (results["Brier"] / truth["Brier"] - 1)
-    _print_models(f"{n_train:,} subscribers", pd.concat({"subscribers": results}))
-    _print_speed(f"{n_train:,} subscribers", results)
-
-
 def _print_models(title: str, results: pd.DataFrame) -> None:
     table = results.round({"peak MB": 0, "clusters": 0}).astype(object).where(results.notna(), "")
     print_table(title, table.rename_axis(["cohort", "model"]).reset_index())
@@ -166,7 +154,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=1)
     options = parser.parse_args()
     cohorts = partial(report_cohorts, options.splits, options.csv)
-    reports: list[Callable[[], None]] = [cohorts, report_noise, report_groups, report_subscribers]
+    reports: list[Callable[[], None]] = [cohorts, report_noise, report_groups]
     for part, report in zip(PARTS, reports, strict=True):
         if part in (options.part or PARTS):
             report()
