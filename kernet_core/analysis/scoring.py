@@ -14,6 +14,7 @@ from kernet_core.analysis.support import (
     FEW_RECORDS,
     backing,
     join_reasons,
+    similar_at,
     step_after,
     support_flags,
     unfamiliar_values,
@@ -145,7 +146,7 @@ class Scorer:
             behind = backing(weights, self._at_risk_by_step, steps[rows], N_LEADING)
             evidence[rows, :-2:2], evidence[rows, 1:-2:2] = behind.clusters, behind.shares
             evidence[rows, -2] = behind.similar
-            evidence[rows, -1] = backing(weights, self._at_risk_by_step, lasts[rows], 0).similar
+            evidence[rows, -1] = similar_at(weights, self._at_risk_by_step, lasts[rows])
         # The step before the first stays, with no hazard, to mark where the first begins.
         kept = slice(max(first - 1, 0), None)
         ahead = replace(model.grid_, ends=model.grid_.ends[kept], middles=model.grid_.middles[kept])

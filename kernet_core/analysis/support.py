@@ -63,6 +63,12 @@ def backing(
     return Backing(similar, np.where(shares > 0, clusters, -1), shares)
 
 
+def similar_at(weights: Floats | sparse.csr_array, at_risk: Floats, steps: Ints) -> Floats:
+    """Each row's kernel-weighted number at risk in its step. Quickest if few steps differ."""
+    distinct, place = np.unique(steps, return_inverse=True)
+    return (weights @ at_risk[distinct].T)[np.arange(len(steps)), place]
+
+
 def unfamiliar_values(model: "SurvivalKernet", frame: pd.DataFrame) -> dict[str, Ints]:
     """For each feature, how each row's value is unlike any in training; 0 where it is not."""
     pairs = zip(model.encoding_.features, model.encoding_.read(frame), strict=True)
