@@ -1,7 +1,7 @@
 """The default kernet beside Cox, XGBoost and the forest, on real and simulated cohorts.
 
 python -m benchmarks.accuracy                  every part
-python -m benchmarks.accuracy --part cohorts   or noise, or groups
+python -m benchmarks.accuracy --part cohorts   or published, noise, groups
 python -m benchmarks.accuracy --csv FILE       also a cohort with time, event and split columns
 python -m benchmarks.accuracy --splits 5       average each cohort over this many random splits
 """
@@ -33,7 +33,7 @@ from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.outcome import Outcome
 
 MODELS: dict[str, Callable[[], Any]] = {"kernet": partial(SurvivalKernet, random_state=0), **PEERS}
-PARTS = ("cohorts", "noise", "groups")
+PARTS = ("cohorts", "published", "noise", "groups")
 _SEEDS = range(10)
 
 
@@ -91,6 +91,17 @@ def report_cohorts(repeats: int, csv: Path | None) -> None:
     _print_speed("SUPPORT", results.loc[SUPPORT])
     if csv:
         _print_models(csv.stem, pd.concat({csv.stem: compare([csv_split(csv)])}))
+
+
+def report_published() -> None:
+    (split,) = survset_splits(SUPPORT)
+    models = {f"as published, seed {s}": SurvivalKernet.as_published(s) for s in _SEEDS[:3]}
+    rows = []
+    for name, model in (models | {"forest": PEERS["forest"]()}).items():
+        fitted = timed_fit(model, split.X_train, split.y_train)
+        scores = score(fitted.model.predict_survival(split.X_test), split.y_test)
+        rows.append({"model": name, **scores, "fit seconds": fitted.seconds})
+    print_table("The published method on SUPPORT", pd.DataFrame(rows))
 
 
 def report_noise() -> None:
@@ -154,7 +165,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=1)
     options = parser.parse_args()
     cohorts = partial(report_cohorts, options.splits, options.csv)
-    reports: list[Callable[[], None]] = [cohorts, report_noise, report_groups]
+    reports: list[Callable[[], None]] = [cohorts, report_published, report_noise, report_groups]
     for part, report in zip(PARTS, reports, strict=True):
         if part in (options.part or PARTS):
             report()

@@ -21,7 +21,8 @@ from kernet_core.data.table import Table
 from kernet_core.models.kernet.estimator import SurvivalKernet
 from kernet_core.survival.outcome import Outcome
 
-NOISE_RUNS, COHORTS, RECORDS = 100, 5, 200
+# The records of one cohort share much of their error, so it takes many cohorts.
+NOISE_RUNS, COHORTS, RECORDS = 100, 40, 50
 # The band's width was set on seeds below this one.
 FIRST_SEED = 1000
 
