@@ -16,6 +16,7 @@ from kernet_core.data.definition import OutcomeDefinition, ReadOptions
 from kernet_core.data.encoding import Encoding, as_frame
 from kernet_core.data.sketch import Sketch
 from kernet_core.errors import OutcomeError, SettingError
+from kernet_core.models.threads import one_blas_thread
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.survival.concordance import concordance
 from kernet_core.survival.curves import SurvivalCurves
@@ -93,7 +94,8 @@ class SurvivalModel(BaseEstimator, ABC):
         draft.card_ = ModelCard(date_features=tuple(dates))
         draft.horizon_ = float(np.quantile(rows.y.time, 0.9) or rows.y.time.max())
         tracker = Tracker(progress, "Training")
-        draft._fit(rows, rng, tracker)
+        with one_blas_thread():
+            draft._fit(rows, rng, tracker)
         tracker.part(1, 1, "Done").report(1)
         self.__dict__.update(vars(draft))
         return self
