@@ -72,12 +72,28 @@ def measure(browser: Browser, file: Path, number: str) -> dict[str, float]:
         visitor.train()
         visitor.page.evaluate(_STOPWATCH)
         seconds: dict[str, list[float]] = {}
+
+        def note(name: str) -> None:
+            taken = visitor.page.evaluate("watch.drawn - watch.pressed") / 1000
+            seconds.setdefault(name, []).append(taken)
+
         for turn in range(REPEATS):
             for name, act in interactions(visitor, turn, number).items():
                 act()
-                taken = visitor.page.evaluate("watch.drawn - watch.pressed") / 1000
-                seconds.setdefault(name, []).append(taken)
+                note(name)
             visitor.click("Forecast")
+        for turn in range(REPEATS + 1):
+            for name in ("Accuracy", "Score", "Report", "Data"):
+                visitor.click(name)
+                note(name if turn else f"{name}, first visit")
+        visitor.click("Score")
+        if visitor.page.get_by_text("Score all").count():
+            visitor.click(visitor.page.get_by_text("Score all").inner_text())
+            note("Score all rows, on request")
+        visitor.click("Data")
+        for unit in ("weeks", "months", "years"):
+            visitor.fill("Time unit", unit)
+            note("Change the outcome")
         visitor.page.context.close()
     return {name: statistics.median(times) for name, times in seconds.items()}
 
@@ -111,7 +127,7 @@ def main() -> None:
             "SUPPORT": measure(browser, small, "Age"),
             f"{rows:,} rows": measure(browser, large, "age"),
         }
-    table = pd.DataFrame(columns)
+    table = pd.concat({name: pd.Series(times) for name, times in columns.items()}, axis=1)
     table["ratio"] = table.iloc[:, 1] / table.iloc[:, 0]
     print_table("Seconds from click to chart", table.round(2).rename_axis("click").reset_index())
     print(f"\nThe forest fits SUPPORT in {forest:.1f} s. A cold start takes {start:.1f} s.")

@@ -24,7 +24,7 @@ from kernet_core.survival.splits import person_codes, sample_with_events
 
 __all__ = ["Accuracy", "compare", "evaluate", "fit_baselines"]
 
-SCORED_ROWS = 25_000
+SCORED_ROWS = 20_000
 FEW_EVENTS = 100
 
 

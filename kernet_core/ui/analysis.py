@@ -78,10 +78,13 @@ class Analysis:
         self, name: str, inputs: Hashable, work: Callable[[ProgressCallback], Result]
     ) -> Job[Result]:
         """The job of this name, started anew if its inputs have changed."""
-        if name not in self.jobs or self.jobs[name][0] != inputs:
+        if not self.has_job(name, inputs):
             self.forget(name)
             self.jobs[name] = inputs, Job(work)
         return self.jobs[name][1]
+
+    def has_job(self, name: str, inputs: Hashable) -> bool:
+        return name in self.jobs and self.jobs[name][0] == inputs
 
     def forget(self, name: str) -> None:
         if name in self.jobs:

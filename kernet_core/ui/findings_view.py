@@ -163,8 +163,9 @@ def show_stability(analysis: Analysis) -> None:
         return
     st.markdown(glossary.STABILITY)
     inputs = (groups.linkage, groups.n_groups)
-    started = analysis.jobs.get("stability", [None])[0] == inputs
-    if not started and not st.button("Check stability", type="primary"):
+    if not analysis.has_job("stability", inputs) and not st.button(
+        "Check stability", type="primary"
+    ):
         return
     found = result_of(
         analysis, "stability", inputs, lambda progress: stability(design, groups, progress)

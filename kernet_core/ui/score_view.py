@@ -18,6 +18,7 @@ from kernet_core.data.definition import OutcomeDefinition
 from kernet_core.data.layout import counted
 from kernet_core.data.reading import Upload, load_table
 from kernet_core.data.table import Table, holds_dates
+from kernet_core.models.threads import one_blas_thread
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.report.command import predict_command
 from kernet_core.report.report import validation_report
@@ -37,6 +38,7 @@ from kernet_core.ui.waiting import result_of
 from kernet_core.ui.workspace import new_key
 
 _FROM_ZERO = "Time zero (a new record)"
+_ROWS_AT_ONCE = 60_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +71,15 @@ def show_scores(analysis: Analysis, table: Table) -> None:
 
     def score(progress: ProgressCallback) -> Scored:
         run = ScoringRun(scorer, notes=table.notes)
-        scores = pd.concat(
-            run.score(in_parts(table.frame), Tracker(progress, "Scoring"), threads=2)
-        )
+        with one_blas_thread():
+            scores = pd.concat(run.score(in_parts(table.frame), Tracker(progress, "Scoring"), 2))
         return Scored(run, scores, scorer.highest_risk([scores], None))
 
     inputs = (table, scorer.groups, tuple(scorer.horizons), scorer.given, scorer.as_of)
+    # A large file takes seconds, which should not start anew with every choice on the way.
+    at_once = len(table.frame) <= _ROWS_AT_ONCE or analysis.has_job("scores", inputs)
+    if not at_once and not st.button(f"Score all {len(table.frame):,} rows", type="primary"):
+        return
     scored = result_of(analysis, "scores", inputs, score)
     if scored is None:
         return
