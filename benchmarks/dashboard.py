@@ -7,9 +7,11 @@ import argparse
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 from playwright.sync_api import Browser
@@ -21,13 +23,15 @@ from benchmarks.tables import print_table
 from kernet_core.data.examples import EXAMPLES
 from kernet_core.data.simulate import subscribers
 
-REPEATS = 5
+COLD_STARTS = 3
 # Notes the time of the last press, and of the first frame after it that shows a finished run.
 _STOPWATCH = f"""() => {{
   const watch = window.watch = {{}}, app = document.querySelector('[data-testid=stApp]');
+  const page = () => document.querySelector('h1')?.textContent;
   const press = (event) => {{
     if (event.type === 'pointerdown' || event.key === 'Enter') {{
-      Object.assign(watch, {{pressed: performance.now(), ran: false, drawn: null}});
+      Object.assign(watch, {{pressed: performance.now(), ran: false, drawn: null, page: page()}});
+      requestAnimationFrame(frame);
     }}
   }};
   ['pointerdown', 'keydown'].forEach((kind) => document.addEventListener(kind, press, true));
@@ -36,66 +40,77 @@ _STOPWATCH = f"""() => {{
   // Charts are redrawn after the run ends, so any later change to the page restarts the wait.
   const main = document.querySelector('[data-testid=stAppViewContainer]');
   new MutationObserver((changes) => {{
-    if (changes.some((c) => c.target.closest?.('.vega-embed, .js-plotly-plot'))) watch.drawn = null;
+    if (watch.drawn && changes.some((c) => c.target.closest?.('.vega-embed, .js-plotly-plot'))) {{
+      watch.drawn = null;
+      requestAnimationFrame(frame);
+    }}
   }}).observe(main, {{childList: true, subtree: true}});
   const frame = () => {{
+    // A very short run can change the page without ever showing as running.
+    watch.ran ||= page() !== watch.page;
     if (watch.ran && !watch.drawn && ({SETTLED})()) watch.drawn = performance.now();
-    requestAnimationFrame(frame);
+    // It rests soon after, so as not to slow the other dashboard.
+    if (!watch.drawn || performance.now() < watch.drawn + 300) requestAnimationFrame(frame);
   }};
-  frame();
 }}"""
 
 
-def interactions(visitor: Visitor, turn: int, number: str) -> dict[str, Callable[[], None]]:
-    """One round of the pages. Each turn asks for new groups and a new record, to find none kept."""
-
-    def clicks(*names: str) -> dict[str, Callable[[], None]]:
-        return {name: partial(visitor.click, name) for name in names}
-
-    return {
-        **clicks("Clusters"),
-        "Number of groups": partial(visitor.fill, "Number of groups", str((3, 4, 6, 7, 8)[turn])),
-        **clicks("Training", "Held-out", "Forecast", "None", "Heatmap", "Table 1", "Compare"),
-        **clicks("Map"),
-        "A cluster on the map": lambda: visitor.click_point(turn),
-        **clicks("Dendrogram", "Outcomes", "Inside a group", "Groups", "Record"),
-        "Another ID": partial(visitor.fill, "ID", str(100 + turn)),
-        **clicks("Its clusters", "Similar records", "What if"),
-        "Edit a value": partial(visitor.fill, number, str(30 + turn)),
-    }
+Step: TypeAlias = tuple[str, Callable[[Visitor], None]]
+"""A name for the table, or none for a step that is not timed, and what the visitor does."""
 
 
-def measure(browser: Browser, file: Path, number: str) -> dict[str, float]:
-    """Seconds for each step. `number` names a numeric feature to edit."""
-    with server(str(file), KERNET_CACHE=str(file.parent / "cache")) as address:
-        visitor = Visitor.arrive(browser, address)
-        visitor.train()
-        visitor.page.evaluate(_STOPWATCH)
-        seconds: dict[str, list[float]] = {}
+def click(name: str, label: str | None = None) -> Step:
+    return name if label is None else label, lambda visitor: visitor.click(name)
 
-        def note(name: str) -> None:
-            taken = visitor.page.evaluate("watch.drawn - watch.pressed") / 1000
-            seconds.setdefault(name, []).append(taken)
 
-        for turn in range(REPEATS):
-            for name, act in interactions(visitor, turn, number).items():
-                act()
-                note(name)
-            visitor.click("Forecast")
-        for turn in range(REPEATS + 1):
-            for name in ("Accuracy", "Score", "Report", "Data"):
-                visitor.click(name)
-                note(name if turn else f"{name}, first visit")
-        visitor.click("Score")
-        if visitor.page.get_by_text("Score all").count():
-            visitor.click(visitor.page.get_by_text("Score all").inner_text())
-            note("Score all rows, on request")
-        visitor.click("Data")
-        for unit in ("weeks", "months", "years"):
-            visitor.fill("Time unit", unit)
-            note("Change the outcome")
-        visitor.page.context.close()
-    return {name: statistics.median(times) for name, times in seconds.items()}
+def fill(label: str, box: str, value: object) -> Step:
+    return label, lambda visitor: visitor.fill(box, str(value))
+
+
+def steps() -> Iterator[Step]:
+    # Each turn asks for new groups and a new record, so that no result is one kept from before.
+    for turn, n_groups in enumerate((3, 4, 6, 7, 8)):
+        yield click("Clusters")
+        yield fill("Number of groups", "Number of groups", n_groups)
+        yield from map(click, ("Training", "Held-out", "Forecast", "None", "Heatmap", "Table 1"))
+        yield from map(click, ("Compare", "Map"))
+        yield "A cluster on the map", partial(Visitor.click_point, place=turn)
+        yield from map(click, ("Dendrogram", "Outcomes", "Inside a group", "Groups", "Record"))
+        yield fill("Another ID", "ID", 100 + turn)
+        yield from map(click, ("Its clusters", "Similar records", "What if"))
+        yield fill("Edit a value", "age", 30 + turn)
+        yield click("Forecast", label="")
+    yield from (click(page, f"{page}, first visit") for page in ("Accuracy", "Report"))
+    yield click("Score", label="")
+    yield "", score_all
+    yield from map(click, ("Accuracy", "Score", "Report", "Data") * 3)
+    yield from (fill("Change the outcome", "Time unit", u) for u in ("weeks", "months", "years"))
+
+
+def score_all(visitor: Visitor) -> None:
+    for button in visitor.page.get_by_text("Score all").all_inner_texts():
+        visitor.click(button)
+
+
+def measure(browser: Browser, files: dict[str, Path]) -> pd.DataFrame:
+    """Median seconds by step and file. The files take turns, so a slow spell falls on them all."""
+    with ExitStack() as running:
+        visitors, seconds = {}, []
+        for name, file in files.items():
+            cache = str(file.with_name("cache"))
+            address = running.enter_context(server(str(file), KERNET_CACHE=cache))
+            visitors[name] = visitor = Visitor.arrive(browser, address)
+            visitor.train()
+            visitor.page.evaluate(_STOPWATCH)
+        for label, act in steps():
+            for name, visitor in visitors.items():
+                act(visitor)
+                watch = visitor.page.evaluate("watch")
+                # Now and then a run is over before the page shows it as running, and goes untimed.
+                if label and watch["drawn"]:
+                    seconds.append((label, name, (watch["drawn"] - watch["pressed"]) / 1000))
+    table = pd.DataFrame(seconds, columns=["click", "file", "seconds"])
+    return table.pivot_table("seconds", "click", "file", "median", sort=False)
 
 
 def cold_start(browser: Browser) -> float:
@@ -117,17 +132,13 @@ def main() -> None:
     forest = fit_forest(split.X_train, split.y_train).seconds
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         small, large = Path(folder, "support.csv"), Path(folder, "subscribers.csv")
-        patients = EXAMPLES["support"].load().frame.rename(columns={"Patient": "id"})
+        patients = EXAMPLES["support"].load().frame.rename(columns={"Patient": "id", "Age": "age"})
         patients.to_csv(small, index=False)
         simulated = subscribers(rows, seed=7)
         outcome = {"days": simulated.outcome.time, "churned": simulated.outcome.event}
         simulated.features.assign(**outcome).to_csv(large, index_label="customer_id")
-        start = statistics.median(cold_start(browser) for _ in range(REPEATS))
-        columns = {
-            "SUPPORT": measure(browser, small, "Age"),
-            f"{rows:,} rows": measure(browser, large, "age"),
-        }
-    table = pd.concat({name: pd.Series(times) for name, times in columns.items()}, axis=1)
+        start = statistics.median(cold_start(browser) for _ in range(COLD_STARTS))
+        table = measure(browser, {"SUPPORT": small, f"{rows:,} rows": large})
     table["ratio"] = table.iloc[:, 1] / table.iloc[:, 0]
     print_table("Seconds from click to chart", table.round(2).rename_axis("click").reset_index())
     print(f"\nThe forest fits SUPPORT in {forest:.1f} s. A cold start takes {start:.1f} s.")

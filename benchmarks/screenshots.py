@@ -17,7 +17,7 @@ def main() -> None:
         server(KERNET_CACHE=cache) as address,
         chromium() as browser,
     ):
-        visitor = Visitor.arrive(browser, address, height=1240)
+        visitor = Visitor.arrive(browser, address, height=1420)
 
         def take(name: str) -> None:
             visitor.page.mouse.move(0, 0)
