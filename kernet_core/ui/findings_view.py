@@ -142,7 +142,10 @@ def show_map(analysis: Analysis, findings: Findings) -> None:
                 clusters[["cluster", "group", "people", "events"]].head(12).astype({"cluster": str})
             )
             table_card(
-                "Largest clusters", shown.rename(columns=str.capitalize), clusters, text_columns=2
+                "Largest clusters, training rows",
+                shown.rename(columns=str.capitalize),
+                clusters,
+                text_columns=2,
             )
         else:
             chart_card(findings_chart(findings, analysis.study.unit), glossary.CURVES)

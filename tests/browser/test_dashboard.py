@@ -116,8 +116,9 @@ def test_five_browsers_train_at_once_and_each_sees_only_its_own(arrive, clinic_f
         visitor.click("Confirm and continue")
     for visitor in visitors.values():
         visitor.page.locator("[data-testid=stMain] button", has_text="Train").first.click()
-    visitors[400].page.wait_for_timeout(300)
-    visitors[400].page.reload()
+    last = visitors[800].page
+    last.get_by_text(re.compile("^(Cancel|The model is ready.)$")).first.wait_for()
+    last.reload()
     for rows, visitor in visitors.items():
         visitor.page.get_by_text("The model is ready").wait_for()
         visitor.click("Clusters")
