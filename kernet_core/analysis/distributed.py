@@ -14,6 +14,7 @@ from kernet_core.analysis.groups import Groups, superclusters
 from kernet_core.analysis.partitions import Partitions, Scheduler, Source, connect, delayed
 from kernet_core.analysis.scoring import Scorer, reading_like_training
 from kernet_core.analysis.scoring_run import ScoredPart, ScoringRun
+from kernet_core.analysis.study import card_for
 from kernet_core.data.cohort import Cohort, build_cohort
 from kernet_core.data.definition import OutcomeDefinition, ReadOptions
 from kernet_core.data.encoding import as_frame
@@ -157,13 +158,7 @@ def fit_from_sample(
     if n_counted < n_rows:
         lost = f"{n_rows - n_counted:,} of {n_rows:,} rows"
         caveats.append(f"{lost} were left out for their time or status.")
-    draft.card_ = replace(
-        draft.card_,
-        outcome=sample.definition,
-        reading=sample.table.options,
-        censored_values=sample.censored_values,
-        caveats=tuple(caveats),
-    )
+    draft.card_ = replace(card_for(draft.card_, sample), caveats=tuple(caveats))
     tracker.part(1, 1, "Done").report(1)
     model.__dict__.update(vars(draft))
     return model

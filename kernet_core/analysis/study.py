@@ -19,7 +19,7 @@ from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.splits import hold_out
 
 if TYPE_CHECKING:
-    from kernet_core.models.base import SurvivalModel
+    from kernet_core.models.base import ModelCard, SurvivalModel
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
 HOLD_OUT_ONE_IN = 4
@@ -70,15 +70,8 @@ class Design:
 
         cohort = self.cohort
         fitted = cached_fit(model, repr((self._data_key, self.seed)), fit_now)
-        fitted.card_ = replace(
-            fitted.card_,
-            outcome=cohort.definition,
-            reading=cohort.table.options,
-            censored_values=cohort.censored_values,
-            caveats=cohort.caveats,
-            fingerprint=fingerprint(cohort),
-            split_seed=self.seed,
-        )
+        card = card_for(fitted.card_, cohort)
+        fitted.card_ = replace(card, fingerprint=fingerprint(cohort), split_seed=self.seed)
         return fitted
 
 
@@ -118,6 +111,17 @@ class Study:
     def unit(self) -> str:
         """The time unit's name, or an empty string."""
         return self.model.card_.unit
+
+
+def card_for(card: "ModelCard", cohort: Cohort) -> "ModelCard":
+    """The card with what it takes to read another file as this cohort was read."""
+    return replace(
+        card,
+        outcome=cohort.definition,
+        reading=cohort.table.options,
+        censored_values=cohort.censored_values,
+        caveats=cohort.caveats,
+    )
 
 
 def fingerprint(cohort: Cohort) -> str:

@@ -197,7 +197,7 @@ def _ranked(analysis: Analysis, table: Table, scorer: Scorer, ranked: pd.DataFra
     unit = analysis.study.unit
     risk = tables.risk_heading(scorer.horizons[0], unit, scorer.given is not None)
     picked = grid_card(
-        f"Still event-free, ranked by r{risk[1:]}",
+        f"Still event-free, ranked by {risk.replace('Risk', 'risk', 1)}",
         ranked,
         "Each ID once. Those who had the event, or have a status that training never censored, are "
         "only in the full download.",
