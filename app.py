@@ -5,8 +5,8 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from kernet_core.ui.browsers import PrivatePages
-from kernet_core.ui.shell import show
+from kernet_core.ui.state.browsers import PrivatePages
+from kernet_core.ui.widgets.shell import show
 
 ROOT = Path(__file__).parent
 PAGES = {

@@ -23,13 +23,13 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.cohorts import SUPPORT, SURVSET, Split, csv_split, simulated_split, survset_splits
 from benchmarks.peers import PEERS, timed_fit
 from benchmarks.tables import print_table
-from kernet_core.analysis.groups import superclusters
-from kernet_core.data.simulate import no_signal, planted_groups
+from kernet_core.analysis.groups.grouping import superclusters
+from kernet_core.data.examples.simulate import no_signal, planted_groups
 from kernet_core.models.kernet.estimator import SurvivalKernet
-from kernet_core.survival.brier import integrated_brier
-from kernet_core.survival.calibration import d_calibration
-from kernet_core.survival.concordance import concordance
 from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.survival.metrics.brier import integrated_brier
+from kernet_core.survival.metrics.calibration import d_calibration
+from kernet_core.survival.metrics.concordance import concordance
 from kernet_core.survival.outcome import Outcome
 
 MODELS: dict[str, Callable[[], Any]] = {"kernet": partial(SurvivalKernet, random_state=0), **PEERS}

@@ -9,8 +9,8 @@ from sklearn.model_selection import train_test_split
 from SurvSet.data import SurvLoader
 
 from kernet_core.arrays import Ints
-from kernet_core.data.examples import support
-from kernet_core.data.simulate import Simulation
+from kernet_core.data.examples.catalogue import support
+from kernet_core.data.examples.simulate import Simulation
 from kernet_core.survival.outcome import Outcome
 
 SUPPORT = "support2"

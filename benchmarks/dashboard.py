@@ -20,8 +20,8 @@ from benchmarks.browser import SETTLED, Visitor, chromium, server
 from benchmarks.cohorts import SUPPORT, survset_splits
 from benchmarks.peers import fit_forest
 from benchmarks.tables import print_table
-from kernet_core.data.examples import EXAMPLES
-from kernet_core.data.simulate import subscribers
+from kernet_core.data.examples.catalogue import EXAMPLES
+from kernet_core.data.examples.simulate import subscribers
 
 COLD_STARTS = 3
 # Notes the time of the last press, and of the first frame after it that shows a finished run.

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.tables import print_table
-from kernet_core.analysis.evidence import explain
-from kernet_core.analysis.findings import Findings
-from kernet_core.analysis.groups import superclusters
-from kernet_core.analysis.study import Design, Study
-from kernet_core.data.cohort import build_cohort
-from kernet_core.data.definition import OutcomeDefinition
-from kernet_core.data.screening import Selection
-from kernet_core.data.simulate import Simulation, no_signal, planted_groups, subscribers
-from kernet_core.data.table import Table
+from kernet_core.analysis.groups.findings import Findings
+from kernet_core.analysis.groups.grouping import superclusters
+from kernet_core.analysis.record.evidence import explain
+from kernet_core.analysis.training import Design, Study
+from kernet_core.data.examples.simulate import Simulation, no_signal, planted_groups, subscribers
+from kernet_core.data.features.screening import Selection
+from kernet_core.data.outcome.cohort import build_cohort
+from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.read.table import Table
 from kernet_core.models.kernet.estimator import SurvivalKernet
 from kernet_core.survival.outcome import Outcome
 

@@ -21,8 +21,8 @@ from kernet_core.arrays import Bools, Floats
 from kernet_core.models.base import SurvivalModel
 from kernet_core.models.baselines import Cox
 from kernet_core.models.gp.estimator import GaussianProcessSurvival
-from kernet_core.survival.brier import integrated_brier
 from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.survival.metrics.brier import integrated_brier
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.splits import assign_folds
 

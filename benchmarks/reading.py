@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.tables import print_table
-from kernet_core.data.cohort import build_cohort
-from kernet_core.data.definition import OutcomeDefinition
-from kernet_core.data.reading import iter_frames, load_table
-from kernet_core.data.screening import screen
-from kernet_core.data.simulate import subscribers
+from kernet_core.data.examples.simulate import subscribers
+from kernet_core.data.features.screening import screen
+from kernet_core.data.outcome.cohort import build_cohort
+from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.read.reading import iter_frames, load_table
 
 ROWS = (100_000, 1_000_000, 2_800_000)
 TIMED = OutcomeDefinition(("time",), "event")

@@ -23,8 +23,8 @@ def beside_the_forest(n_rows: int) -> pd.DataFrame:
     """Fitting time, and accuracy on other subscribers against the curves they were drawn from."""
     import kernet_core as kc
     from benchmarks.peers import fit_forest, timed_fit
-    from kernet_core.analysis.accuracy import evaluate
-    from kernet_core.data.simulate import subscribers
+    from kernet_core.analysis.accuracy.comparison import evaluate
+    from kernet_core.data.examples.simulate import subscribers
 
     training, test = subscribers(n_rows, seed=0), subscribers(TEST_ROWS, seed=1)
     fits = {
@@ -83,7 +83,7 @@ def through_the_command(n_rows: int, forest_seconds: float) -> pd.DataFrame:
 def many_clusters(n_clusters: int) -> pd.DataFrame:
     """Superclusters of a model in which each of this many subscribers is an exemplar."""
     import kernet_core as kc
-    from kernet_core.data.simulate import subscribers
+    from kernet_core.data.examples.simulate import subscribers
 
     sample, everyone = subscribers(min(n_clusters, 5000), seed=0), subscribers(n_clusters, seed=1)
     model = kc.SurvivalKernet(random_state=0).fit(sample.features, sample.outcome)

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from kernet_core.ui import findings_view as view
-from kernet_core.ui.group_controls import group_controls
-from kernet_core.ui.shell import open_analysis, open_tab
+from kernet_core.ui.views.clusters import findings as view
+from kernet_core.ui.views.clusters.controls import group_controls
+from kernet_core.ui.widgets.shell import open_analysis, open_tab
 
 analysis = open_analysis("Clusters")
 verdict = st.container()

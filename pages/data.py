@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from kernet_core.ui.browsers import current_workspace
-from kernet_core.ui.shell import link_to
-from kernet_core.ui.sources import choose_source
-from kernet_core.ui.text import literal
+from kernet_core.ui.state.browsers import current_workspace
+from kernet_core.ui.views.data.sources import choose_source
+from kernet_core.ui.widgets.shell import link_to
+from kernet_core.ui.widgets.text import literal
 
 workspace = current_workspace()
 st.title("Data", anchor=False)
 choose_source(workspace)
 if workspace.draft:
     # The charts load only now, which keeps them out of the first page's wait.
-    from kernet_core.ui.cohort_view import show_draft
+    from kernet_core.ui.views.data.cohort import show_draft
 
     show_draft(workspace.draft)
 elif workspace.analysis:

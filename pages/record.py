@@ -1,9 +1,9 @@
 """One record's forecast, and the evidence behind it."""
 
-from kernet_core.analysis.evidence import explain
-from kernet_core.ui import record_view as view
-from kernet_core.ui.record_choice import choose_record
-from kernet_core.ui.shell import open_analysis, open_tab
+from kernet_core.analysis.record.evidence import explain
+from kernet_core.ui.views.record import evidence as view
+from kernet_core.ui.views.record.choice import choose_record
+from kernet_core.ui.widgets.shell import open_analysis, open_tab
 
 analysis = open_analysis("Record")
 record, row, elapsed = choose_record(analysis)

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from kernet_core.ui import glossary
-from kernet_core.ui.browsers import current_workspace
-from kernet_core.ui.shell import first_do
-from kernet_core.ui.text import literal
-from kernet_core.ui.training_view import show_cache, show_training, start_training
+from kernet_core.ui.state.browsers import current_workspace
+from kernet_core.ui.views.train import show_cache, show_training, start_training
+from kernet_core.ui.widgets import glossary
+from kernet_core.ui.widgets.shell import first_do
+from kernet_core.ui.widgets.text import literal
 
 workspace = current_workspace()
 st.title("Train", anchor=False)

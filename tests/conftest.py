@@ -4,11 +4,11 @@ import pytest
 from hypothesis import settings
 
 import kernet_core as kc
-from kernet_core.analysis.study import Design, Study
-from kernet_core.data.cohort import build_cohort
-from kernet_core.data.definition import OutcomeDefinition
-from kernet_core.data.reading import load_table
-from kernet_core.data.screening import choose_features, screen
+from kernet_core.analysis.training import Design, Study
+from kernet_core.data.features.screening import choose_features, screen
+from kernet_core.data.outcome.cohort import build_cohort
+from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.read.reading import load_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

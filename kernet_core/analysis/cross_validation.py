@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from kernet_core.analysis.accuracy import Accuracy, sample_note, score_forecasts
-from kernet_core.analysis.peers import fit_baselines, matched_rows, model_name
+from kernet_core.analysis.accuracy.comparison import Accuracy, sample_note, score_forecasts
+from kernet_core.analysis.accuracy.peers import fit_baselines, matched_rows, model_name
 from kernet_core.arrays import Ints
 from kernet_core.errors import NotComputable, SettingError
 from kernet_core.models.base import SurvivalModel

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.peers import matched_rows
-from kernet_core.analysis.verdict import MIN_EVENTS
+from kernet_core.analysis.accuracy.peers import matched_rows
+from kernet_core.analysis.accuracy.verdict import MIN_EVENTS
 from kernet_core.arrays import Floats, Ints
 from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import ProgressCallback, Tracker
-from kernet_core.survival.bootstrap import Bootstrap
-from kernet_core.survival.brier import BrierLoss
+from kernet_core.survival.metrics.bootstrap import Bootstrap
+from kernet_core.survival.metrics.brier import BrierLoss
+from kernet_core.survival.metrics.estimate import Estimate
 from kernet_core.survival.outcome import Outcome
-from kernet_core.survival.scoring import Estimate
 from kernet_core.survival.splits import person_codes, sample_rows
 
 # The rows, and the shuffles of each, are chosen to come to about this many forecasts in all.

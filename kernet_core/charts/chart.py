@@ -13,7 +13,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.groups import Lineup
+from kernet_core.analysis.groups.grouping import Lineup
 
 # Checking every part against the Vega-Lite schema takes longer than the rest of a page.
 alt.utils.schemapi.disable_debug_mode()

@@ -4,8 +4,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.evidence import Evidence
-from kernet_core.analysis.groups import Lineup
+from kernet_core.analysis.groups.grouping import Lineup
+from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.charts.chart import (
     ACCENT,
     GREY,

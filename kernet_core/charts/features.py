@@ -4,8 +4,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.findings import Findings
-from kernet_core.analysis.profiles import EVERYONE, MEAN, Profiles
+from kernet_core.analysis.groups.findings import Findings
+from kernet_core.analysis.groups.profiles import EVERYONE, MEAN, Profiles
 from kernet_core.charts.chart import (
     ACCENT,
     GREY,

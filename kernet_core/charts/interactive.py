@@ -9,8 +9,8 @@ import pandas as pd
 import plotly.graph_objects as go
 from scipy.cluster import hierarchy
 
-from kernet_core.analysis.groups import Groups
-from kernet_core.analysis.linkage import Tree
+from kernet_core.analysis.groups.grouping import Groups
+from kernet_core.analysis.groups.linkage import Tree
 from kernet_core.charts.chart import ACCENT, FONT, GREY, SECOND, set_colours
 from kernet_core.progress import Progress
 

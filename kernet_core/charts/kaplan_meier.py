@@ -7,7 +7,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.findings import MIN_AT_RISK, Findings
+from kernet_core.analysis.groups.findings import MIN_AT_RISK, Findings
 from kernet_core.arrays import Floats
 from kernet_core.charts.chart import (
     ACCENT,

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from kernet_core.analysis.descriptions import Description
-from kernet_core.analysis.evidence import POPULATION
-from kernet_core.analysis.groups import Groups, Lineup
+from kernet_core.analysis.groups.descriptions import Description
+from kernet_core.analysis.groups.grouping import Groups, Lineup
+from kernet_core.analysis.record.evidence import POPULATION
 from kernet_core.charts.chart import set_colours
 
 if TYPE_CHECKING:
-    from kernet_core.analysis.accuracy import Accuracy
+    from kernet_core.analysis.accuracy.comparison import Accuracy
 
 POPULATION_LABEL = "Population prior"
 MISSING = "–"

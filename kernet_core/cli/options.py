@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from kernet_core.data.definition import ColumnType, OutcomeDefinition, ReadOptions
+from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.read.options import ColumnType, ReadOptions
 from kernet_core.errors import SettingError
 
 if TYPE_CHECKING:
-    from kernet_core.data.examples import Example
-    from kernet_core.data.table import Table
+    from kernet_core.data.examples.catalogue import Example
+    from kernet_core.data.read.table import Table
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
@@ -93,13 +94,13 @@ def reading_from(options: dict[str, Any], base: ReadOptions | None = None) -> Re
 
 
 def example_named(file: str) -> "Example | None":
-    from kernet_core.data.examples import EXAMPLES
+    from kernet_core.data.examples.catalogue import EXAMPLES
 
     return {f"example:{name}": example for name, example in EXAMPLES.items()}.get(file)
 
 
 def open_table(file: str, options: ReadOptions) -> "Table":
-    from kernet_core.data.reading import load_table
+    from kernet_core.data.read.reading import load_table
 
     if example := example_named(file):
         return example.load()

@@ -15,9 +15,9 @@ from kernet_core.progress import Tracker
 if TYPE_CHECKING:
     import pandas as pd
 
-    from kernet_core.analysis.groups import Groups
-    from kernet_core.analysis.review import Validation
-    from kernet_core.analysis.scoring_run import ScoringRun
+    from kernet_core.analysis.accuracy.review import Validation
+    from kernet_core.analysis.groups.grouping import Groups
+    from kernet_core.analysis.predict.run import ScoringRun
 
 
 @click.command()
@@ -63,8 +63,8 @@ def predict(model: Path, file: str, at: str, output: Path, **options: Any) -> No
       kernet predict churn.kernet folder/ --at 3,6 --scheduler tcp://HOST:8786 -o scores.parquet
     """
     from kernet_core.analysis.horizons import parse_horizons
-    from kernet_core.analysis.scoring import Scorer
-    from kernet_core.analysis.scoring_run import ScoringRun
+    from kernet_core.analysis.predict.run import ScoringRun
+    from kernet_core.analysis.predict.scorer import Scorer
     from kernet_core.storage.exports import table_format, write_table
 
     runtime.check_outputs([output], [model, file])
@@ -100,13 +100,13 @@ def validate(model: Path, file: str, at: str | None, report: Path | None, **opti
       kernet validate churn.kernet last_year.csv --report validation.html
     """
     from kernet_core.analysis.horizons import parse_horizons, usual_horizons
-    from kernet_core.analysis.scoring import reading_like_training
+    from kernet_core.analysis.predict.scorer import reading_like_training
 
     runtime.check_outputs([report], [model, file])
     chosen = parse_horizons(at) if at else None
     with runtime.progress_bar("Reading") as show:
         groups = _open_model(model)
-        from kernet_core.analysis import review
+        from kernet_core.analysis.accuracy import review
 
         horizons = chosen or usual_horizons(groups.model)
         reading = shared.reading_from(options, reading_like_training(groups, options["id"]))
@@ -124,7 +124,7 @@ def validate(model: Path, file: str, at: str | None, report: Path | None, **opti
 
 
 def _open_model(path: Path) -> "Groups":
-    from kernet_core.analysis.groups import superclusters
+    from kernet_core.analysis.groups.grouping import superclusters
     from kernet_core.storage.model_file import load
 
     if path.is_file():
@@ -145,12 +145,12 @@ def _score(
     tracker: Tracker,
     threads: int,
 ) -> Iterator["pd.DataFrame"]:
-    from kernet_core.analysis.scoring_run import in_parts
-    from kernet_core.data.reading import iter_frames
+    from kernet_core.analysis.predict.run import in_parts
+    from kernet_core.data.read.reading import iter_frames
 
     reading = shared.reading_from(options, run.scorer.read_options)
     if runtime.uses_dask(file, options["scheduler"]):
-        from kernet_core.analysis.distributed import check_outside, scored_parts
+        from kernet_core.analysis.distributed.running import check_outside, scored_parts
 
         check_outside(output, file)
         parts = scored_parts(run.scorer, file, options["scheduler"], reading)
@@ -161,9 +161,9 @@ def _score(
 
 
 def _findings(validation: "Validation", groups: "Groups", horizons: list[float]) -> list[str]:
-    from kernet_core.analysis.drift import drift_sentences
-    from kernet_core.analysis.findings import Findings
-    from kernet_core.analysis.review import middle_horizon
+    from kernet_core.analysis.accuracy.review import middle_horizon
+    from kernet_core.analysis.groups.findings import Findings
+    from kernet_core.analysis.predict.drift import drift_sentences
 
     cohort, accuracy = validation.cohort, validation.accuracy
     findings = Findings(validation.rows, groups.lineup)

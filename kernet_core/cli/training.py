@@ -9,14 +9,14 @@ import click
 
 from kernet_core.cli import options as shared
 from kernet_core.cli import runtime
-from kernet_core.data.definition import OutcomeDefinition
+from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.errors import SettingError
 from kernet_core.progress import ProgressCallback, Tracker
 
 if TYPE_CHECKING:
-    from kernet_core.analysis.groups import Groups
-    from kernet_core.analysis.study import Design, Study
-    from kernet_core.data.table import Table
+    from kernet_core.analysis.groups.grouping import Groups
+    from kernet_core.analysis.training import Design, Study
+    from kernet_core.data.read.table import Table
 
 
 @click.command()
@@ -105,7 +105,7 @@ def fit(file: str, output: Path, report: Path | None, seed: int, **options: Any)
       kernet fit folder/ --time days --event left --scheduler tcp://HOST:8786 -o churn.kernet
     """
     from kernet_core.analysis.horizons import parse_horizons, usual_horizons
-    from kernet_core.analysis.study import Study
+    from kernet_core.analysis.training import Study
 
     runtime.check_outputs([output, report], [file])
     horizons = parse_horizons(options["at"]) if options["at"] else None
@@ -136,7 +136,7 @@ def fit(file: str, output: Path, report: Path | None, seed: int, **options: Any)
 
 def _fit_partitions(file: str, output: Path, seed: int, options: dict[str, Any]) -> None:
     model, scheduler = _model(options, seed), options["scheduler"]
-    from kernet_core.analysis.distributed import draw_sample, fit_from_sample
+    from kernet_core.analysis.distributed.running import draw_sample, fit_from_sample
 
     with runtime.progress_bar("Drawing a sample") as show:
         sample = draw_sample(file, seed, scheduler, shared.reading_from(options))
@@ -152,7 +152,7 @@ def _fit_partitions(file: str, output: Path, seed: int, options: dict[str, Any])
 
 
 def _save_grouped(model: Any, output: Path, options: dict[str, Any]) -> "Groups":
-    from kernet_core.analysis.groups import superclusters
+    from kernet_core.analysis.groups.grouping import superclusters
     from kernet_core.storage.model_file import save
 
     names = options["names"]
@@ -166,7 +166,7 @@ def _report(
     study: "Study", groups: "Groups", horizons: list[float], path: Path, show: ProgressCallback
 ) -> str:
     """Write the report, and return its verdict."""
-    from kernet_core.analysis.review import needs_cross_validation, study_accuracy
+    from kernet_core.analysis.accuracy.review import needs_cross_validation, study_accuracy
     from kernet_core.report.report import study_report, write_report
 
     scoring = Tracker(show, "Writing the report").part(0.7, 1).forward
@@ -176,7 +176,7 @@ def _report(
 
 
 def _size(groups: "Groups") -> str:
-    from kernet_core.data.layout import counted
+    from kernet_core.phrases import counted
 
     return f"{counted(groups.model.n_clusters_, 'cluster')} in {counted(groups.n_groups, 'group')}"
 
@@ -193,9 +193,9 @@ def _design_of_file(file: str, options: dict[str, Any], seed: int) -> "Design":
 def _design(
     table: "Table", outcome: OutcomeDefinition, options: dict[str, Any], seed: int
 ) -> "Design":
-    from kernet_core.analysis.study import Design
-    from kernet_core.data.cohort import build_cohort
-    from kernet_core.data.screening import choose_features, screen
+    from kernet_core.analysis.training import Design
+    from kernet_core.data.features.screening import choose_features, screen
+    from kernet_core.data.outcome.cohort import build_cohort
 
     cohort = build_cohort(table, outcome)
     return Design(
@@ -222,7 +222,7 @@ def _model(options: dict[str, Any], seed: int) -> Any:
 
 
 def _describe(design: "Design") -> None:
-    from kernet_core.analysis.scoring_run import stray_sentences
+    from kernet_core.analysis.predict.run import stray_sentences
 
     cohort, selection = design.cohort, design.selection
     lines = [*cohort.account, *cohort.caveats]

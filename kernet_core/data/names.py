@@ -5,8 +5,8 @@ import re
 
 import pandas as pd
 
-from kernet_core.data.encoding import quoted_list
 from kernet_core.errors import KernetError
+from kernet_core.phrases import quoted_list
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _IDENTIFIER = re.compile(

@@ -12,14 +12,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from kernet_core.arrays import Floats, Ints
-from kernet_core.data.definition import OutcomeDefinition, ReadOptions
-from kernet_core.data.encoding import Encoding, as_frame
-from kernet_core.data.sketch import Sketch
+from kernet_core.data.features.encoding import Encoding
+from kernet_core.data.features.sketch import Sketch
+from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.read.options import ReadOptions
+from kernet_core.data.rows import as_frame
 from kernet_core.errors import OutcomeError, SettingError
 from kernet_core.models.threads import one_blas_thread
 from kernet_core.progress import ProgressCallback, Tracker
-from kernet_core.survival.concordance import concordance
 from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.survival.metrics.concordance import concordance
 from kernet_core.survival.outcome import Outcome, as_outcome
 from kernet_core.survival.splits import person_codes
 

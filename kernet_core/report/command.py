@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Iterable
 from typing import Any
 
-from kernet_core.analysis.groups import Groups
-from kernet_core.analysis.scoring import Scorer
-from kernet_core.analysis.study import Design
-from kernet_core.data.cohort import Cohort
-from kernet_core.data.examples import EXAMPLES
-from kernet_core.data.features import number_label
-from kernet_core.data.screening import screen
+from kernet_core.analysis.groups.grouping import Groups
+from kernet_core.analysis.predict.scorer import Scorer
+from kernet_core.analysis.training import Design
+from kernet_core.data.examples.catalogue import EXAMPLES
+from kernet_core.data.features.kinds import number_label
+from kernet_core.data.features.screening import screen
+from kernet_core.data.outcome.cohort import Cohort
 
 MODEL_NAME = "model.kernet"
 

@@ -1,7 +1,7 @@
 """The methods paragraph, worded from what was really done."""
 
-from kernet_core.analysis.groups import Groups
-from kernet_core.analysis.study import Design
+from kernet_core.analysis.groups.grouping import Groups
+from kernet_core.analysis.training import Design
 
 _LINKAGES = {"ward": "Ward's linkage weighted by cluster size", "complete": "complete linkage"}
 

@@ -12,20 +12,20 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from kernet_core.analysis.accuracy import Accuracy
-from kernet_core.analysis.descriptions import Describer
-from kernet_core.analysis.findings import OUTLIER_PEOPLE, Findings
-from kernet_core.analysis.groups import Groups
-from kernet_core.analysis.populations import Rows
-from kernet_core.analysis.review import Validation, middle_horizon
-from kernet_core.analysis.study import Study
+from kernet_core.analysis.accuracy.comparison import Accuracy
+from kernet_core.analysis.accuracy.review import Validation, middle_horizon
+from kernet_core.analysis.groups.descriptions import Describer
+from kernet_core.analysis.groups.findings import OUTLIER_PEOPLE, Findings
+from kernet_core.analysis.groups.grouping import Groups
+from kernet_core.analysis.groups.populations import Rows
+from kernet_core.analysis.training import Study
 from kernet_core.charts import tables
 from kernet_core.charts.calibration import calibration_chart
 from kernet_core.charts.chart import Chart
 from kernet_core.charts.features import heatmap_chart
 from kernet_core.charts.kaplan_meier import findings_chart
 from kernet_core.charts.lines import score_chart
-from kernet_core.data.cohort import Cohort
+from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.errors import NotComputable
 from kernet_core.report.command import changed_settings, fit_command, validate_command
 from kernet_core.report.methods import training_methods, validation_methods

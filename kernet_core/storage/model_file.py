@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 from pydantic import TypeAdapter
 
-from kernet_core.data.encoding import Encoding
+from kernet_core.data.features.encoding import Encoding
 from kernet_core.errors import ModelFileError
 from kernet_core.storage.atomic import atomic_write
 from kernet_core.version import VERSION

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
 
-from kernet_core.ui import browsers
+from kernet_core.ui.state import browsers
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["data", "train", "clusters", "record", "accuracy", "score", "report"]

@@ -159,7 +159,7 @@ def test_the_same_fit_again_keeps_the_groups_and_another_seed_does_not(trained):
 
 
 def test_a_large_file_is_scored_on_request_and_stays_scored(trained, monkeypatch):
-    monkeypatch.setattr("kernet_core.ui.score_view._ROWS_AT_ONCE", 899)
+    monkeypatch.setattr("kernet_core.ui.views.score._ROWS_AT_ONCE", 899)
     assert not trained.open("score").app.dataframe
     assert trained.click("Score all 900 rows").app.dataframe
     assert trained.open("record").open("score").app.dataframe

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import kernet_core as kc
-from kernet_core.ui import browsers
+from kernet_core.ui.state import browsers
 from tests.app.driver import Dashboard
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import kernet_core as kc
-from kernet_core.analysis.findings import Findings
-from kernet_core.analysis.groups import Lineup
+from kernet_core.analysis.groups.findings import Findings
+from kernet_core.analysis.groups.grouping import Lineup
 from kernet_core.charts import tables
 from kernet_core.charts.evidence import moved_chart, shares_chart
 from kernet_core.charts.features import contrast_chart, heatmap_chart

@@ -17,7 +17,7 @@ import pytest
 
 import kernet_core as kc
 from kernet_core import cli
-from kernet_core.data import reading
+from kernet_core.data.read import reading
 
 OUTCOME = "--time days --event status --event-value dead"
 

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernet_core.data import chunks, delimited, reading
-from kernet_core.data.definition import ReadOptions
-from kernet_core.data.encoding import Encoding
-from kernet_core.data.features import NumberFeature
-from kernet_core.data.reading import Upload, iter_frames, load_table
+from kernet_core.data.features.encoding import Encoding
+from kernet_core.data.features.kinds import NumberFeature
+from kernet_core.data.read import chunks, delimited, reading
+from kernet_core.data.read.options import ReadOptions
+from kernet_core.data.read.reading import Upload, iter_frames, load_table
 from kernet_core.errors import FileError
 
 

@@ -9,7 +9,7 @@ from sklearn.base import clone
 import kernet_core as kc
 from kernet_core.errors import TrainingError
 from kernet_core.models.baselines import Cox, NoFeatures, XGBoostCox
-from kernet_core.survival.brier import integrated_brier
+from kernet_core.survival.metrics.brier import integrated_brier
 
 KINDS = [NoFeatures, Cox, XGBoostCox]
 

@@ -13,7 +13,7 @@ import kernet_core as kc
 from benchmarks.gp import CROSSING, PROPORTIONAL, VARIANTS, cohorts, coverage, cross_validate
 from kernet_core.errors import FeatureError, SettingError
 from kernet_core.models.baselines import Cox
-from kernet_core.survival.brier import integrated_brier
+from kernet_core.survival.metrics.brier import integrated_brier
 
 each_variant = pytest.mark.parametrize("variant", VARIANTS)
 

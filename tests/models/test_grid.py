@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kernet_core as kc
-from kernet_core.data.simulate import subscribers
+from kernet_core.data.examples.simulate import subscribers
 from kernet_core.models.kernet.counts import Summaries
 from kernet_core.models.kernet.grid import MAX_AUTO_STEPS, TimeGrid
 

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from torch import nn
 
 import kernet_core as kc
-from kernet_core.data.encoding import Encoding
+from kernet_core.data.features.encoding import Encoding
 from kernet_core.errors import ModelFileError, SettingError, TrainingError
 from kernet_core.models.base import TrainingRows
 from kernet_core.models.baselines import Cox
@@ -29,7 +29,7 @@ from kernet_core.models.kernet.published.losses import SurvivalLoss, Targets
 from kernet_core.models.kernet.published.recipe import split_rows
 from kernet_core.models.kernet.published.sample import Sample
 from kernet_core.progress import Tracker
-from kernet_core.survival.brier import integrated_brier
+from kernet_core.survival.metrics.brier import integrated_brier
 
 QUICK = {"method": "cold", "max_epochs": 3, "random_state": 0}
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import kernet_core as kc
-from kernet_core.analysis.findings import Findings
-from kernet_core.analysis.groups import Groups
-from kernet_core.analysis.review import study_accuracy
+from kernet_core.analysis.accuracy.review import study_accuracy
+from kernet_core.analysis.groups.findings import Findings
+from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.report.command import fit_command
 from kernet_core.report.report import study_report
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 import kernet_core as kc
-from kernet_core.analysis.study import Design
-from kernet_core.data.cohort import build_cohort
-from kernet_core.data.definition import OutcomeDefinition
-from kernet_core.data.screening import Selection
-from kernet_core.data.simulate import subscribers
-from kernet_core.data.table import Table
+from kernet_core.analysis.training import Design
+from kernet_core.data.examples.simulate import subscribers
+from kernet_core.data.features.screening import Selection
+from kernet_core.data.outcome.cohort import build_cohort
+from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.read.table import Table
 from kernet_core.models.gp.forecast import Draws
 from kernet_core.storage.model_file import FORMAT_VERSION
 

@@ -8,11 +8,11 @@ import pytest
 import torch
 
 import kernet_core as kc
-from kernet_core.analysis.study import Design
-from kernet_core.data.cohort import build_cohort
-from kernet_core.data.definition import OutcomeDefinition
-from kernet_core.data.reading import Upload, load_table
-from kernet_core.data.screening import Selection
+from kernet_core.analysis.training import Design
+from kernet_core.data.features.screening import Selection
+from kernet_core.data.outcome.cohort import build_cohort
+from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.read.reading import Upload, load_table
 from kernet_core.storage import cache
 from kernet_core.storage.model_file import to_bytes
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.arrays import Floats
-from kernet_core.data.encoding import Encoding
-from kernet_core.data.features import BLANK, CategoryFeature, Feature
+from kernet_core.data.features.encoding import Encoding
+from kernet_core.data.features.kinds import BLANK, CategoryFeature, Feature
 from kernet_core.models.gp.forecast import BAND_QUANTILES
 from kernet_core.models.gp.links import Link
 

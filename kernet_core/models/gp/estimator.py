@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from kernet_core.arrays import Floats
-from kernet_core.data.encoding import quoted_list
 from kernet_core.errors import FeatureError, SettingError
 from kernet_core.models.base import State, SurvivalModel, TrainingRows
 from kernet_core.models.gp.effects import effect_table
@@ -19,6 +18,7 @@ from kernet_core.models.gp.likelihoods import LIKELIHOODS
 from kernet_core.models.gp.links import LINKS
 from kernet_core.models.gp.priors import PseudoInputs, RandomFeatures
 from kernet_core.models.gp.timeline import Timeline
+from kernet_core.phrases import quoted_list
 from kernet_core.progress import Tracker
 from kernet_core.survival.curves import SurvivalCurves
 

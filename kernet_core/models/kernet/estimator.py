@@ -12,7 +12,7 @@ from scipy import sparse
 from torch import nn
 
 from kernet_core.arrays import Floats, Ints
-from kernet_core.data.sketch import Sketch
+from kernet_core.data.features.sketch import Sketch
 from kernet_core.errors import ModelFileError
 from kernet_core.models.base import State, SurvivalModel, TrainingRows
 from kernet_core.models.kernet.counts import Counts, Summaries

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from kernet_core.arrays import Floats, Ints
-from kernet_core.data.encoding import Encoding
+from kernet_core.data.features.encoding import Encoding
 from kernet_core.errors import TrainingError
 from kernet_core.models.kernet.net import Net, epsilon_net, row_blocks
 from kernet_core.progress import Tracker

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 from torch import Tensor
 
 from kernet_core.arrays import Floats, Ints
-from kernet_core.data.encoding import Encoding
+from kernet_core.data.features.encoding import Encoding
 from kernet_core.models.kernet.default.phases import Phases
 from kernet_core.progress import Tracker
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from kernet_core.arrays import Bools, Floats, Ints
-from kernet_core.data.encoding import Encoding
+from kernet_core.data.features.encoding import Encoding
 from kernet_core.models.base import TrainingRows
 from kernet_core.models.kernet.default.additive import Additive, fit_additive
 from kernet_core.models.kernet.default.blend import network_share, trust

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kernet_core.data.encoding import Encoding
+from kernet_core.data.features.encoding import Encoding
 from kernet_core.errors import SettingError, TrainingError
 from kernet_core.models.base import TrainingRows
 from kernet_core.models.kernet.counts import Summaries

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kernet_core.data.encoding import Encoding
+from kernet_core.data.features.encoding import Encoding
 from kernet_core.models.base import TrainingRows
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.splits import sample_rows

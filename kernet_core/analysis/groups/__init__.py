@@ -1,0 +1,1 @@
+"""Groups of clusters: how they are found, described and tested."""

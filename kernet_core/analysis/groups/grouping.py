@@ -1,0 +1,160 @@
+"""Superclusters: a few named groups of clusters, worst outlook first."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from string import ascii_uppercase
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from kernet_core.analysis.groups.linkage import Tree
+from kernet_core.analysis.horizons import usual_horizons
+from kernet_core.arrays import Floats, Ints
+from kernet_core.errors import SettingError
+from kernet_core.models.kernet.counts import step_hazard
+
+if TYPE_CHECKING:
+    from kernet_core.models.kernet.estimator import SurvivalKernet
+
+
+@dataclass(frozen=True, eq=False)
+class Lineup:
+    """Sets of clusters shown side by side. `of_cluster` is each cluster's set, or -1."""
+
+    names: tuple[str, ...]
+    of_cluster: Ints
+    are_groups: bool = False
+
+    @classmethod
+    def of_clusters(cls, model: "SurvivalKernet", chosen: Sequence[int]) -> "Lineup":
+        """Single clusters, worst outlook first."""
+        of_cluster = np.full(model.n_clusters_, -1)
+        of_cluster[list(chosen)] = np.arange(len(chosen))
+        order = np.array(chosen)[_worst_first(model, of_cluster)]
+        of_cluster[order] = np.arange(len(chosen))
+        return cls(tuple(f"Cluster {cluster}" for cluster in order), of_cluster)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def pool(self, per_cluster: Floats) -> Floats:
+        """Add up the rows of a table with one row per cluster into one row per set."""
+        return _pool(self.of_cluster, len(self), per_cluster)
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """A model's clusters in named groups. `model` carries them, so saving it keeps the names."""
+
+    model: "SurvivalKernet"
+
+    def __repr__(self) -> str:
+        return f"Groups({', '.join(map(repr, self.names))})"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.model.card_.group_names
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.names)
+
+    @property
+    def has_default_names(self) -> bool:
+        return self.names == _default_names(self.n_groups)
+
+    @property
+    def linkage(self) -> str:
+        return self.model.card_.linkage
+
+    @cached_property
+    def of_cluster(self) -> Ints:
+        return np.array(self.model.card_.group_of_cluster)
+
+    @property
+    def lineup(self) -> Lineup:
+        return Lineup(self.names, self.of_cluster, are_groups=True)
+
+    def assign(self, X: Any) -> Ints:
+        """Each row's group, from its features alone. 0 has the worst outlook."""
+        return self.of_cluster[self.model.predict_cluster(X)]
+
+    def clusters_in(self, group: int) -> Ints:
+        """The group's clusters, largest first."""
+        largest = largest_clusters(self.model)
+        return largest[self.of_cluster[largest] == group]
+
+    def rename(self, names: Sequence[str]) -> "Groups":
+        tidy = tuple(" ".join(name.split()) for name in names)
+        if len(tidy) != self.n_groups or len(set(tidy) - {""}) != self.n_groups:
+            raise SettingError(f"Give each of the {self.n_groups} groups a name of its own.")
+        return _with_card(self.model, group_names=tidy)
+
+
+def superclusters(
+    model: "SurvivalKernet", n_groups: int | None = None, linkage: str | None = None
+) -> Groups:
+    """Group a kernet's clusters.
+
+    `linkage` is "ward" (the default, which weighs clusters by size) or the paper's "complete".
+    With `n_groups=None` the number is chosen, unless the model was saved with groups: then
+    those are returned. There are never more groups than clusters.
+    """
+    if not hasattr(model, "net_"):
+        raise SettingError("Only a fitted SurvivalKernet has clusters to group.")
+    card = model.card_
+    linkage = linkage or card.linkage
+    if card.group_names and linkage == card.linkage and n_groups in (None, len(card.group_names)):
+        return Groups(model)
+    return cut_tree(model, grow_tree(model, linkage), linkage, n_groups)
+
+
+def grow_tree(model: "SurvivalKernet", linkage: str) -> Tree:
+    return Tree.grow(model.net_.exemplars, model.counts_.sizes, linkage)
+
+
+def cut_tree(model: "SurvivalKernet", tree: Tree, linkage: str, n_groups: int | None) -> Groups:
+    if n_groups is not None and n_groups < 1:
+        raise SettingError(f"The number of groups must be 1 or more, not {n_groups}.")
+    count = min(n_groups or tree.natural_count(), tree.n_leaves)
+    branch = tree.cut(count)
+    rank = np.argsort(_worst_first(model, branch))
+    return _with_card(
+        model,
+        linkage=linkage,
+        group_names=_default_names(count),
+        group_of_cluster=tuple(rank[branch].tolist()),
+    )
+
+
+def largest_clusters(model: "SurvivalKernet") -> Ints:
+    return np.argsort(-model.counts_.sizes, kind="stable")
+
+
+def _default_names(count: int) -> tuple[str, ...]:
+    marks = ascii_uppercase[:count] if count <= len(ascii_uppercase) else range(count)
+    return tuple(f"Group {mark}" for mark in marks)
+
+
+def _with_card(model: "SurvivalKernet", **changes: Any) -> Groups:
+    grouped = copy(model)
+    grouped.card_ = replace(model.card_, **changes)
+    return Groups(grouped)
+
+
+def _pool(of_cluster: Ints, n_sets: int, per_cluster: Floats) -> Floats:
+    shown = np.flatnonzero(of_cluster >= 0)
+    ones = np.ones(len(shown), dtype=per_cluster.dtype)
+    shape = (n_sets, len(of_cluster))
+    return sparse.csr_array((ones, (of_cluster[shown], shown)), shape) @ per_cluster
+
+
+def _worst_first(model: "SurvivalKernet", of_cluster: Ints) -> Ints:
+    """Sets by restricted mean at one horizon, which unlike the median always exists."""
+    counts, n_sets = model.counts_.outcomes, of_cluster.max() + 1
+    hazard = step_hazard(*(_pool(of_cluster, n_sets, c) for c in (counts.events, counts.at_risk)))
+    means = model.grid_.curves(hazard).restricted_mean(usual_horizons(model)[-1])
+    return np.argsort(means, kind="stable")

@@ -1,0 +1,1 @@
+"""Forecasts for a whole file."""

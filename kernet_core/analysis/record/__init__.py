@@ -1,0 +1,1 @@
+"""One record: its evidence, its neighbours and a second opinion."""

@@ -1,0 +1,217 @@
+"""The evidence behind one record's forecast: a ledger of clusters that adds up to it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from kernet_core.analysis.record.support import (
+    FEW_RECORDS,
+    step_after,
+    support_flags,
+    unfamiliar_values,
+)
+from kernet_core.arrays import Floats, Ints
+from kernet_core.data.rows import as_frame
+from kernet_core.errors import FeatureError, SettingError
+from kernet_core.models.kernet.counts import PSEUDO_RECORDS
+from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.survival.kaplan_meier import Z_95
+
+if TYPE_CHECKING:
+    from kernet_core.models.kernet.estimator import SurvivalKernet
+
+POPULATION = -1
+"""The ledger's number for the pseudo-records at the population hazard."""
+
+# The standard error assumed for a record's place on each axis of the embedding, in the kernel's
+# units. It was set on simulations; benchmarks/findings.py measures the coverage on others.
+_PLACEMENT_ERROR = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """One record's forecast, from `elapsed` on if that is set, and all that it is made of."""
+
+    model: "SurvivalKernet"
+    record: pd.DataFrame
+    point: Floats
+    elapsed: float | None
+
+    @cached_property
+    def curve(self) -> SurvivalCurves:
+        return self._from_now(self.model.forecast(self.point))
+
+    @property
+    def population_curve(self) -> SurvivalCurves:
+        hazard = self.model.counts_.outcomes.pooled_hazard
+        return self._from_now(self.model.grid_.curves(hazard[None]))
+
+    @property
+    def cluster(self) -> int:
+        """The record's nearest cluster."""
+        return int(self.model.net_.nearest(self.point)[0])
+
+    @cached_property
+    def clusters(self) -> pd.DataFrame:
+        """A row per cluster in reach and one for the pseudo-records, largest share first.
+
+        `people` and `events` are the cluster's real members. `at_risk` and `share` are those of
+        the step in which the forecast begins.
+        """
+        ids, weights, _, at_risk = self._terms
+        counts, real = self.model.counts_, ids[:-1]
+        table = pd.DataFrame(
+            {
+                "cluster": ids,
+                "kernel_weight": weights,
+                "people": np.r_[counts.sizes[real], 0],
+                "events": np.r_[counts.outcomes.events[real].sum(axis=1), 0].astype(int),
+                "at_risk": at_risk[:, self._step],
+                "share": self._shares[:, self._step],
+            }
+        )
+        return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+    @cached_property
+    def ledger(self) -> pd.DataFrame:
+        """A row per time step and cluster, with times counted from zero.
+
+        A step's hazard is sum(kernel_weight * events) / sum(kernel_weight * at_risk), and
+        survival at a step's end is the product of 1 - hazard up to it.
+        """
+        ids, weights, events, at_risk = self._terms
+        ends = self.model.grid_.ends
+        return pd.DataFrame(
+            {
+                "step_start": np.r_[0, ends[:-1]].repeat(len(ids)),
+                "step_end": ends.repeat(len(ids)),
+                "cluster": np.tile(ids, len(ends)),
+                "kernel_weight": np.tile(weights, len(ends)),
+                "events": events.T.ravel(),
+                "at_risk": at_risk.T.ravel(),
+                "share": self._shares.T.ravel(),
+            }
+        )
+
+    @property
+    def similar_records(self) -> float:
+        """The effective number of records behind the forecast: people at risk, kernel-weighted."""
+        _, weights, _, at_risk = self._terms
+        return float(weights[:-1] @ at_risk[:-1, self._step])
+
+    @cached_property
+    def shared_traits(self) -> pd.DataFrame:
+        """Per feature, the record's bin and its share among the similar records and `overall`.
+
+        The most over-represented come first. Members count by their cluster's kernel weight.
+        """
+        encoding, counts = self.model.encoding_, self.model.counts_
+        own = encoding.bins(self.record)[:, 0]
+        profiles = counts.profiles[:, own + [where.start for where in encoding.bin_slices]]
+        similar = self._weights @ profiles / (self._weights @ counts.sizes or np.nan)
+        overall = profiles.sum(axis=0) / counts.sizes.sum()
+        values = [f.bin_labels[code] for f, code in zip(encoding.features, own, strict=True)]
+        columns = {"feature": encoding.columns, "value": values}
+        table = pd.DataFrame(columns | {"similar": similar, "overall": overall})
+        return table.iloc[np.argsort(overall - similar, kind="stable")].reset_index(drop=True)
+
+    @property
+    def supported_for(self) -> float:
+        """How long, from the forecast's start, enough similar records remain at risk."""
+        _, weights, _, at_risk = self._terms
+        enough = weights[:-1] @ at_risk[:-1] >= FEW_RECORDS
+        ends = np.r_[self.model.grid_.ends[:-1], self.model.grid_.follow_up]
+        return max(float(ends[enough].max(initial=0)) - (self.elapsed or 0), 0.0)
+
+    @property
+    def unfamiliar_features(self) -> list[str]:
+        return [
+            name for name, rows in unfamiliar_values(self.model, self.record).items() if rows[0]
+        ]
+
+    @property
+    def support(self) -> str:
+        """Either "ok" or the reasons for caution."""
+        unfamiliar = unfamiliar_values(self.model, self.record)
+        return str(support_flags(self.model, np.array([self.similar_records]), unfamiliar)[0])
+
+    def band(self, times: ArrayLike) -> tuple[Floats, Floats]:
+        """An approximate pointwise 95% band around `curve.at(times)`.
+
+        It joins the sampling error of the weighted real counts with how far the forecast moves
+        when the record is misplaced in the embedding. It is no exact confidence interval.
+        """
+        times = np.asarray(times, dtype=float)
+        survival = self.curve.at(times)[0]
+        shifts = _PLACEMENT_ERROR * np.eye(self.point.shape[1])
+        moved = self._from_now(self.model.forecast(self.point + np.vstack([shifts, -shifts])))
+        placement = np.nansum(np.square(moved.at(times) - survival), axis=0) / 2
+        return _wilson_limits(survival, survival**2 * self._counting_variance(times) + placement)
+
+    def _counting_variance(self, times: Floats) -> Floats:
+        """The variance of log survival: Greenwood's sum, for weighted counts."""
+        ids, weights, _, _ = self._terms
+        real, w = self.model.counts_.outcomes, weights[:-1]
+        hazard = real.hazard(self._weights[None], real.pooled_hazard)[0]
+        at_risk = real.at_risk[ids[:-1]]
+        effective = (w @ at_risk + PSEUDO_RECORDS) ** 2 / (w**2 @ at_risk + PSEUDO_RECORDS)
+        total = np.r_[0, np.cumsum(hazard / np.maximum(1 - hazard, 1e-9) / effective)]
+        knots, start = np.r_[0, self.model.grid_.ends], self.elapsed or 0.0
+        before = 0.0 if self.elapsed is None else np.interp(start, knots, total)
+        return np.interp(start + times, knots, total) - before
+
+    @cached_property
+    def _weights(self) -> Floats:
+        ((_, weights),) = self.model.net_.weights(self.point)
+        return (weights.toarray() if isinstance(weights, sparse.csr_array) else weights)[0]
+
+    @cached_property
+    def _terms(self) -> tuple[Ints, Floats, Floats, Floats]:
+        """The clusters in reach, then the pseudo-records: numbers, weights, events, at risk."""
+        near, used = np.flatnonzero(self._weights), self.model.summaries_
+        pseudo = np.full(len(self.model.grid_), PSEUDO_RECORDS)
+        return (
+            np.r_[near, POPULATION],
+            np.r_[self._weights[near], 1.0],
+            np.vstack([used.events[near], pseudo * self.model.counts_.outcomes.pooled_hazard]),
+            np.vstack([used.at_risk[near], pseudo]),
+        )
+
+    @cached_property
+    def _shares(self) -> Floats:
+        _, weights, _, at_risk = self._terms
+        return weights[:, None] * at_risk / (weights @ at_risk)
+
+    @property
+    def _step(self) -> int:
+        elapsed = None if self.elapsed is None else np.array([self.elapsed])
+        return int(step_after(self.model, elapsed)[0])
+
+    def _from_now(self, curves: SurvivalCurves) -> SurvivalCurves:
+        return curves if self.elapsed is None else curves.given(self.elapsed)
+
+
+def _wilson_limits(survival: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """Wilson's interval for a share with this variance.
+
+    Unlike a log-log band, it stays tight while the similar records have had hardly any events.
+    """
+    spread = survival * (1 - survival)
+    slack = Z_95**2 * np.divide(variance, spread, out=np.zeros(spread.shape), where=spread > 0)
+    centre, margin = survival + slack / 2, np.sqrt(slack * spread + slack**2 / 4)
+    return (centre - margin) / (1 + slack), (centre + margin) / (1 + slack)
+
+
+def explain(model: "SurvivalKernet", X: Any, elapsed: float | None = None) -> Evidence:
+    """The evidence for the one record in X, optionally given a time already survived."""
+    if not hasattr(model, "net_"):
+        raise SettingError("Only a fitted SurvivalKernet has clusters to explain a forecast with.")
+    record = as_frame(X)
+    if len(record) != 1:
+        raise FeatureError(f"explain takes one record, not {len(record):,}. Pass X.iloc[[i]].")
+    return Evidence(model, record, model.embed(record), elapsed)

@@ -1,0 +1,133 @@
+"""Single records of a study: finding one, the worst forecasts, and a record's likes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from kernet_core.analysis.groups.grouping import Groups
+from kernet_core.analysis.groups.populations import Rows
+from kernet_core.analysis.record.evidence import Evidence
+from kernet_core.analysis.training import Design
+from kernet_core.arrays import Ints
+from kernet_core.data.features.kinds import NumberFeature, number_label
+from kernet_core.data.levels import level_label
+from kernet_core.errors import SettingError
+
+N_LIKES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Likes:
+    """The training records nearest to one record, and where it differs from them."""
+
+    records: pd.DataFrame
+    differences: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """A design's rows, by their position in the cohort."""
+
+    design: Design
+
+    def find(self, text: str, by_id: bool) -> int:
+        """The record with this ID, or on this row of the file (the first data row is 1)."""
+        cohort, wanted = self.design.cohort, text.strip()
+        if by_id:
+            found = self._ids.get_indexer_for([wanted])
+        elif not wanted.isdecimal() or len(wanted) > 15:
+            raise SettingError(f"A row is a whole number, and '{wanted}' is not.")
+        else:
+            found = np.flatnonzero(cohort.source_rows == int(wanted) - 1)
+            reasons = cohort.left_out.loc[cohort.left_out["row"] == int(wanted), "reason"]
+            if len(reasons):
+                raise SettingError(f"Row {wanted} was left out: {reasons.iloc[0]}.")
+        if not len(found) or found[0] < 0:
+            raise SettingError(f"No record has the {'ID' if by_id else 'row number'} '{wanted}'.")
+        return int(found[0])
+
+    def prepare(self) -> None:
+        """Index the IDs now rather than at the first search."""
+        if self.design.cohort.definition.id:
+            self._ids.get_indexer_for([""])
+
+    def features(self, row: int) -> pd.DataFrame:
+        return self.design.take(np.array([row]))[0]
+
+    def is_held_out(self, row: int) -> bool:
+        return row in self.design.split[1]
+
+    def outcomes(self, rows: Ints) -> pd.DataFrame:
+        """Each record's row in the file, its ID if it has one, and what happened to it."""
+        cohort = self.design.cohort
+        table = {"row": cohort.source_rows[rows] + 1}
+        if cohort.definition.id:
+            table["ID"] = cohort.frame[cohort.definition.id].iloc[rows].map(level_label).to_numpy()
+        y = cohort.outcome[rows]
+        return pd.DataFrame(
+            table | {"time": y.time, "outcome": np.where(y.event, "event", "censored")}, index=rows
+        )
+
+    def memberships(self, groups: Groups, *sides: Rows) -> pd.DataFrame:
+        """Every record's outcome, side of the split, cluster and group: enough to check a curve."""
+        tables = [
+            self.outcomes(rows).assign(
+                split="held-out" if side.unseen else "training",
+                cluster=side.clusters,
+                group=np.array(groups.names, dtype=object)[groups.of_cluster[side.clusters]],
+            )
+            for rows, side in zip(self.design.split, sides, strict=False)
+        ]
+        return pd.concat(tables).sort_index()
+
+    def worst_predicted(self, held_out: Rows, count: int = 25) -> pd.DataFrame:
+        """Held-out records by the size of their deviance residual, which allows for censoring."""
+        y, curves = held_out.y[held_out.sample], held_out.forecasts
+        survival = curves.at_each(np.minimum(y.time, curves.follow_up))
+        hazard = -np.log(survival.clip(1e-12, 1 - 1e-6))
+        deviance = 2 * (hazard - y.event - y.event * np.log(hazard))
+        worst = np.argsort(-deviance, kind="stable")[:count]
+        table = self.outcomes(self.design.split[1][held_out.sample[worst]])
+        return table.assign(forecast_survival=survival[worst])
+
+    def likes(self, training: Rows, evidence: Evidence, without: int | None) -> Likes:
+        """Nearest in the embedding, which is the likeness that forecasts rest on."""
+        points, point = training.points, evidence.point[0]
+        closeness = points @ (2 * point) - training.squared_norms
+        count = min(N_LIKES + 1, len(points))
+        nearest = np.sort(np.argpartition(-closeness, count - 1)[:count])
+        nearest = nearest[np.argsort(-closeness[nearest], kind="stable")]
+        nearest = nearest[self.design.split[0][nearest] != without][:N_LIKES]
+        outcomes = self.outcomes(self.design.split[0][nearest]).reset_index(drop=True)
+        outcomes["similarity"] = np.exp(-np.square(points[nearest] - point).sum(axis=1))
+        frame = training.frame.iloc[nearest].reset_index(drop=True)
+        return Likes(outcomes.join(frame, rsuffix=" (feature)"), _differences(evidence, frame))
+
+    @cached_property
+    def _ids(self) -> pd.Index:
+        cohort = self.design.cohort
+        ids = cohort.frame[cohort.definition.id]
+        return pd.Index(
+            (ids.astype("Int64", errors="ignore") if ids.dtype.kind == "f" else ids).astype(str)
+        )
+
+
+def _differences(evidence: Evidence, likes: pd.DataFrame) -> pd.DataFrame:
+    """Per feature, most unusual first: the share of the likes that are like the record in it."""
+    encoding, rows = evidence.model.encoding_, []
+    values = zip(encoding.read(evidence.record), encoding.read(likes), strict=True)
+    for feature, (own, theirs) in zip(encoding.features, values, strict=True):
+        labels, bins, own_bin = feature.bin_labels, feature.bin(theirs), feature.bin(own)[0]
+        value, usual = labels[own_bin], labels[int(np.bincount(bins, minlength=1).argmax())]
+        alike = np.mean(bins == own_bin)
+        if isinstance(feature, NumberFeature) and not feature.listed:
+            known = theirs[~np.isnan(theirs)]
+            if len(known) and not np.isnan(own[0]):
+                low, middle, high = (f"{q:,.5g}" for q in np.quantile(known, [0.25, 0.5, 0.75]))
+                value, usual = number_label(own[0]), f"{middle} ({low} to {high})"
+                alike = min(1.0, 2 * min(np.mean(known <= own[0]), np.mean(known >= own[0])))
+        rows.append((feature.name, value, usual, alike))
+    table = pd.DataFrame(rows, columns=["feature", "record", "usual", "alike"])
+    return table.sort_values("alike", kind="stable", ignore_index=True)

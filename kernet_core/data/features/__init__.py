@@ -1,0 +1,1 @@
+"""Which columns to learn from, and how each becomes model inputs."""

@@ -1,0 +1,91 @@
+"""From a raw table (numbers, text, blanks) to model inputs, fitted on training rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from kernet_core.arrays import Floats, Ints
+from kernet_core.data.features.kinds import Feature, fit_feature
+from kernet_core.errors import FeatureError
+from kernet_core.phrases import quoted_list
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The features that a model uses. Columns are found by name, in any order."""
+
+    features: tuple[Feature, ...]
+
+    @classmethod
+    def fit(cls, frame: pd.DataFrame) -> "Encoding":
+        fitted = [fit_feature(name, frame[name]) for name in frame.columns]
+        if not any(fitted):
+            named = f" ({quoted_list(list(frame.columns))})" if len(frame.columns) else ""
+            raise FeatureError(
+                f"No feature is usable: every column{named} is empty, constant, or text that "
+                "differs in almost every row. Include a column that varies between records."
+            )
+        return cls(tuple(feature for feature in fitted if feature))
+
+    @property
+    def columns(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        """A name for each column that `transform` gives."""
+        return [name for feature in self.features for name in feature.input_names]
+
+    @cached_property
+    def input_slices(self) -> list[slice]:
+        """Where each feature lies among the columns that `transform` gives."""
+        return _slices([len(feature.input_names) for feature in self.features])
+
+    @cached_property
+    def bin_slices(self) -> list[slice]:
+        """Where each feature lies in a row that lists every feature's bins."""
+        return _slices([len(feature.bin_labels) for feature in self.features])
+
+    def typical_row(self) -> pd.DataFrame:
+        """One made-up record with each feature's median or commonest level."""
+        return pd.DataFrame({feature.name: [feature.typical] for feature in self.features})
+
+    def read(self, frame: pd.DataFrame) -> list[np.ndarray]:
+        """Each feature's values: numbers with NaN for blanks, or level codes."""
+        if missing := [name for name in self.columns if name not in frame.columns]:
+            raise FeatureError(
+                f"The model needs the column{'s' * (len(missing) > 1)} {quoted_list(missing)}, "
+                "which the data lacks. Columns are matched by name."
+            )
+        return [feature.read(frame[feature.name]) for feature in self.features]
+
+    def transform(self, frame: pd.DataFrame) -> Floats:
+        """Model inputs, shaped (rows, inputs), in float32."""
+        inputs = np.empty((len(frame), len(self.input_names)), dtype=np.float32, order="F")
+        for feature, where, values in zip(
+            self.features, self.input_slices, self.read(frame), strict=True
+        ):
+            inputs[:, where] = feature.encode(values)
+        return inputs
+
+    def bins(self, frame: pd.DataFrame) -> Ints:
+        """Each row's bin in each feature, shaped (features, rows)."""
+        pairs = zip(self.features, self.read(frame), strict=True)
+        return np.stack([feature.bin(values) for feature, values in pairs])
+
+    def tally_bins(self, bins: Ints, labels: Ints, n_labels: int) -> Ints:
+        """Rows per label and bin, shaped (labels, all features' bins)."""
+        widths = [where.stop - where.start for where in self.bin_slices]
+        return np.hstack(
+            [
+                np.bincount(labels * width + codes, minlength=n_labels * width).reshape(-1, width)
+                for codes, width in zip(bins, widths, strict=True)
+            ]
+        )
+
+
+def _slices(widths: list[int]) -> list[slice]:
+    ends = np.cumsum(widths).tolist()
+    return [slice(end - width, end) for end, width in zip(ends, widths, strict=True)]

@@ -1,0 +1,1 @@
+"""From bytes to a typed table, behind `load_table` and `iter_frames`."""

@@ -1,0 +1,280 @@
+"""Settle each column's type from its survey, once for the whole file, and read cells by it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kernet_core.arrays import Bools
+from kernet_core.data.levels import level_key
+from kernet_core.data.read.cells import Cells
+from kernet_core.data.read.date_text import PLACEHOLDER, dates_from_numbers
+from kernet_core.data.read.number_text import CURRENCY, as_mask
+from kernet_core.data.read.options import ColumnType, Precedent, ReadOptions
+from kernet_core.data.read.survey import Survey
+from kernet_core.errors import FileError
+
+FEW_STRAYS = 0.05
+# Letter case tells apart codes such as Salesforce's IDs, so they are never merged.
+_CODE = re.compile(r"(?=.*\d)[\w-]{8,}")
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """The decimal marks and date orders that the user chose, or else that the file proves.
+
+    Where it proves none, those of an earlier file with the same separator hold.
+    """
+
+    decimal_marks: set[str] = field(default_factory=set)
+    date_orders: set[bool] = field(default_factory=set)
+    separator: str = ""
+    earlier: Precedent = field(default_factory=Precedent)
+
+    @classmethod
+    def of(cls, surveys: list[Survey], options: ReadOptions, separator: str = "") -> "Conventions":
+        earlier = options.precedent or Precedent()
+        marks = {mark for s in surveys if _holds_numbers(s) for mark in s.decimal_marks}
+        orders = {order for s in surveys if _holds_dates(s) for order in s.date_orders}
+        if separator == earlier.separator:
+            marks, orders = marks or set(earlier.decimal_marks), orders or set(earlier.date_orders)
+        # A mark that was chosen for a file of another make gives way to what this one proves.
+        outdated = options.precedent and separator != earlier.separator and len(marks) == 1
+        return cls(
+            {options.decimal} if options.decimal and not outdated else marks,
+            orders if options.day_first is None else {options.day_first},
+            separator,
+            earlier,
+        )
+
+
+@dataclass(frozen=True)
+class NumberRule:
+    decimal: str | None
+    units: tuple[str, ...]
+    whole: bool
+    note: str = ""
+
+    def read(self, cells: Cells) -> tuple[Any, Bools]:
+        """A value per cell, and which of the distinct values are strays."""
+        numbers = cells.numbers.read(self.decimal)
+        if cells.numbers.units is not None:
+            known = as_mask(pc.is_in(cells.numbers.units, pa.array(self.units)))
+            numbers = np.where(known, numbers, np.nan)
+        unread = cells.filled & np.isnan(numbers)
+        strays = unread & ~cells.matching("^-$", unread)
+        return cells.spread(numbers.astype(np.int64) if self.whole else numbers), strays
+
+
+@dataclass(frozen=True)
+class DateRule:
+    day_first: bool
+    from_numbers: bool
+    note: str = ""
+
+    def read(self, cells: Cells) -> tuple[Any, Bools]:
+        dates = cells.dates.day_first if self.day_first else cells.dates.month_first
+        if self.from_numbers:
+            dates = np.where(np.isnat(dates), dates_from_numbers(cells.numbers.read(".")), dates)
+        unread = cells.filled & np.isnat(dates)
+        strays = unread & ~cells.matching(f"^-$|{PLACEHOLDER}", unread)
+        return cells.spread(dates.astype("datetime64[ns]")), strays
+
+
+@dataclass(frozen=True)
+class TextRule:
+    """`levels` maps each spelling to its level. Without it, text stays as it is."""
+
+    levels: dict[str, str] = field(default_factory=dict)
+    dtype: str = "category"
+    note: str = ""
+
+    def read(self, cells: Cells) -> tuple[Any, Bools]:
+        no_strays = np.zeros(len(cells.values), dtype=bool)
+        if not self.levels:
+            return pd.arrays.ArrowStringArray(cells.spread(cells.values)), no_strays
+        labels = pd.Index(sorted(set(self.levels.values())))
+        codes = labels.get_indexer(pd.Index(map(self.levels.get, cells.values.to_pylist())))
+        codes = cells.spread(codes.astype(np.int16))
+        if self.dtype == "category":
+            return pd.Categorical.from_codes(codes, labels, validate=False), no_strays
+        truth = pd.array([level_key(label) == "true" for label in labels], dtype="boolean")
+        flags = truth.take(codes, allow_fill=True)
+        return flags.to_numpy(bool) if self.dtype == "bool" else flags, no_strays
+
+
+Rule = NumberRule | DateRule | TextRule
+
+
+def choose_rule(
+    name: str, survey: Survey, conventions: Conventions, wanted: ColumnType | None = None
+) -> Rule:
+    if wanted == "category":
+        return _text_rule(name, survey, chosen=True)
+    # A model holds a date as a number, and asks for the column as one.
+    if wanted == "number" and name in conventions.earlier.date_columns:
+        wanted = "date"
+    if wanted == "date" or (wanted is None and _holds_dates(survey)):
+        return _date_rule(name, survey, conventions, chosen=wanted is not None)
+    if wanted is None and _holds_numbers(survey) and _holds_codes(survey):
+        note = f"Kept '{name}' as text, because its numbers have leading zeros or over 15 digits."
+        return TextRule(_levels(survey) if survey.repeats else {}, note=note)
+    if wanted == "number" or _holds_numbers(survey) or survey.filled == survey.dashes:
+        return _number_rule(name, survey, conventions, chosen=wanted is not None)
+    return _text_rule(name, survey, chosen=False)
+
+
+def _units(survey: Survey) -> tuple[str, ...]:
+    """The units that make one scale: none, and the commonest one or the only currency."""
+    by_unit = survey.numbers_by_unit
+    named = sorted(filter(None, by_unit), key=lambda unit: (-by_unit[unit], unit))
+    if len(named) == 1 and re.fullmatch(CURRENCY, named[0]):
+        return "", named[0]
+    return ("", named[0]) if named and by_unit[named[0]] >= by_unit[""] else ("",)
+
+
+def _n_numbers(survey: Survey) -> int:
+    return sum(survey.numbers_by_unit[unit] for unit in _units(survey))
+
+
+def _mostly(survey: Survey, count: int, blanks: int) -> bool:
+    """Whether the other cells are strays: few, or a word or two among many different values."""
+    others = survey.filled - blanks - count
+    if not count or others <= FEW_STRAYS * survey.filled or (others <= 2 and count >= 3 * others):
+        return count > 0
+    varied = survey.spellings is None or len(survey.spellings) >= 20 + len(survey.words)
+    one_kind = survey.numbers_by_unit.total() + survey.dates - count <= FEW_STRAYS * count
+    return varied and one_kind and len(survey.words) <= (3 if others > count / 4 else 10)
+
+
+def _holds_numbers(survey: Survey) -> bool:
+    return _mostly(survey, _n_numbers(survey), survey.dashes)
+
+
+def _holds_dates(survey: Survey) -> bool:
+    return _mostly(survey, survey.dates, survey.dashes + survey.placeholders)
+
+
+def _holds_codes(survey: Survey) -> bool:
+    # One 07 among ages is a slip of the pen. Among values that never repeat, it is an ID.
+    padded = survey.padded > (0.02 * survey.filled if survey.repeats else 0)
+    return not survey.has_fractions and (padded or survey.too_long > 0)
+
+
+def _number_rule(name: str, survey: Survey, conventions: Conventions, chosen: bool) -> NumberRule:
+    count, units = _n_numbers(survey), _units(survey)
+    if not count and (survey.words or survey.dates):
+        raise FileError(
+            f"The column '{name}' should hold numbers, but it has none{_such_as(survey)}. "
+            "Correct it, or name its words as blank markers."
+        )
+    if (
+        chosen
+        and units[1:]
+        and (earlier := conventions.earlier.units.get(name, units[1])) != units[1]
+    ):
+        raise FileError(
+            f"The column '{name}' is in '{units[1]}' here, but was in '{earlier}' in training. "
+            "Convert it."
+        )
+    notes = [f"Read '{name}' as numbers, without the '{units[1]}'."] if units[1:] else []
+    marks, doubtful = survey.decimal_marks, survey.doubtful_number
+    if len(marks) != 1 and len(conventions.decimal_marks) == 1:
+        marks = conventions.decimal_marks
+    if doubtful and not marks and _could_be_either(doubtful, survey, conventions.separator):
+        raise FileError(
+            f"In the column '{name}', '{doubtful}' could have a decimal mark or a thousands "
+            "mark. Say whether the file's decimal mark is a point or a comma."
+        )
+    decimal = None if len(marks) > 1 else min(marks, default=".")
+    if doubtful and decimal and decimal not in doubtful and not survey.decimal_marks:
+        notes.append(f"In '{name}', read '{doubtful}' as having a thousands mark.")
+    exact = not (survey.has_fractions or survey.has_huge or len(survey.decimal_marks) > 1)
+    whole = exact and count == survey.rows
+    return NumberRule(decimal, units, whole, " ".join(notes))
+
+
+def _could_be_either(number: str, survey: Survey, separator: str) -> bool:
+    """Whether the likes of 1,234 and 1.234 may well be written the continental way."""
+    if "," in number:
+        return separator != ","
+    return separator == ";" or survey.has_bare_hundreds
+
+
+def _date_rule(name: str, survey: Survey, conventions: Conventions, chosen: bool) -> Rule:
+    orders = survey.date_orders if len(survey.date_orders) == 1 else conventions.date_orders
+    if len(orders) != 1 and (survey.doubtful_date or len(survey.date_orders) > 1):
+        doubt = (
+            f"The column '{name}' mixes dates that put the day first with dates that put the month "
+            "first. Write them all one way, best as YYYY-MM-DD."
+            if len(survey.date_orders) > 1
+            else f"In the column '{name}', '{survey.doubtful_date}' could put the day or the month "
+            "first, and no date in the file settles it. Say whether dates are day first."
+        )
+        if chosen:
+            raise FileError(doubt)
+        return TextRule(note=f"{doubt} Until then it is kept as text.")
+    if not survey.dates and not survey.numbers_by_unit and survey.words:
+        raise FileError(
+            f"The column '{name}' should hold dates, but it has none{_such_as(survey)}. "
+            "Write them as YYYY-MM-DD."
+        )
+    day_first = min(orders, default=True)
+    order = f"Read the dates in '{name}' with the {'day' if day_first else 'month'} first."
+    return DateRule(day_first, chosen, order if survey.doubtful_date else "")
+
+
+def _text_rule(name: str, survey: Survey, chosen: bool) -> TextRule:
+    if not survey.spellings:
+        return TextRule()
+    if chosen:
+        # It may be an ID, so every spelling stays as typed. The models merge them anyway.
+        return TextRule({text: text for text in survey.spellings})
+    levels = _levels(survey)
+    if {level_key(level) for level in levels.values()} <= {"true", "false"}:
+        complete = survey.filled - survey.dashes == survey.rows
+        return TextRule(levels, "bool" if complete else "boolean")
+    if 2 * _n_numbers(survey) > survey.filled and len(levels) > len(survey.words) + 10:
+        note = (
+            f"Read '{name}' as categories, because many of its cells are not numbers in one unit"
+            f"{_such_as(survey)}. Set its type to number to read those as blanks."
+        )
+        return TextRule(levels if survey.repeats else {}, note=note)
+    if 2 * len(set(levels.values())) > survey.filled:
+        return TextRule()
+    merged = sorted(text for text, level in levels.items() if text != level)
+    if not merged:
+        return TextRule(levels)
+    example = f"such as '{merged[0]}' as '{levels[merged[0]]}'"
+    return TextRule(levels, note=f"In '{name}', read other spellings of a level, {example}.")
+
+
+def _levels(survey: Survey) -> dict[str, str]:
+    """Each spelling's commonest form. A lone dash is blank, unless it is the opposite of +."""
+    spellings = survey.spellings or Counter()
+    commonest: dict[str, str] = {}
+    return {
+        text: text if _CODE.fullmatch(text) else commonest.setdefault(level_key(text), text)
+        for text in sorted(spellings, key=lambda text: (-spellings[text], text))
+        if text != "-" or "+" in spellings
+    }
+
+
+def _such_as(survey: Survey) -> str:
+    return f" (it holds '{min(survey.words)}')" if survey.words else ""
+
+
+def retype(column: pd.Series, wanted: ColumnType, options: ReadOptions) -> tuple[Any, Bools]:
+    """A column that was read as something else, as numbers or dates, and its stray cells."""
+    text = pa.array(column.astype("string[pyarrow]").fillna("")).cast(pa.string())
+    cells = Cells(text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text]))
+    survey = Survey()
+    survey.add(cells)
+    rule = choose_rule(str(column.name), survey, Conventions.of([survey], options), wanted)
+    values, strays = rule.read(cells)
+    return values, cells.spread(strays)

@@ -1,0 +1,95 @@
+"""An open study with the user's groups, and the results worked out for it so far."""
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from kernet_core.analysis.groups.cluster_map import cluster_table
+from kernet_core.analysis.groups.descriptions import Description
+from kernet_core.analysis.groups.findings import Findings
+from kernet_core.analysis.groups.grouping import Groups, Lineup, cut_tree, grow_tree, superclusters
+from kernet_core.analysis.groups.linkage import Tree
+from kernet_core.analysis.groups.populations import Population
+from kernet_core.analysis.horizons import usual_horizons
+from kernet_core.analysis.record.records import Records
+from kernet_core.analysis.training import Study
+from kernet_core.progress import ProgressCallback
+from kernet_core.ui.state.jobs import Job, Result
+from kernet_core.ui.state.memo import Memo, new_key
+
+if TYPE_CHECKING:
+    from kernet_core.data.read.table import Table
+
+
+class Analysis:
+    def __init__(self, study: Study, name: str) -> None:
+        self.study, self.name, self.key = study, name, new_key()
+        self.groups = superclusters(study.model)
+        self.horizons = usual_horizons(study.model)
+        self.records = Records(study.design) if study.design else None
+        self.to_score: Table | None = None
+        self.wants_second_opinion = False
+        self.choices: dict[str, Any] = {}
+        self.memo = Memo(48)
+        self.jobs: dict[str, tuple[Hashable, Job[Any]]] = {}
+        self._groupings = {(self.groups.linkage, self.groups.n_groups): self.groups}
+
+    def prepare(self) -> "Analysis":
+        """Make the passes over all rows now, so that no click has to."""
+        for rows in self.study.rows:
+            rows.prepare()
+        if self.records:
+            self.records.prepare()
+        self.descriptions(self.findings(self.usual_rows, self.groups.lineup))
+        return self
+
+    @property
+    def usual_rows(self) -> Population:
+        return self.study.held_out or self.study.training
+
+    @property
+    def clusters(self) -> pd.DataFrame:
+        groups = self.groups
+        return self.memo(
+            ("clusters", groups.linkage, groups.n_groups), lambda: cluster_table(groups)
+        )
+
+    def tree(self, linkage: str) -> Tree:
+        return self.memo(("tree", linkage), lambda: grow_tree(self.study.model, linkage))
+
+    def regroup(self, n_groups: int, linkage: str) -> None:
+        """Each grouping keeps its names, so looking at another one loses none."""
+        known = self._groupings.get((linkage, n_groups))
+        self.keep(known or cut_tree(self.study.model, self.tree(linkage), linkage, n_groups))
+
+    def keep(self, groups: Groups) -> None:
+        self.groups = self._groupings[groups.linkage, groups.n_groups] = groups
+
+    def findings(self, rows: Population, lineup: Lineup) -> Findings:
+        key = (rows, lineup.names, lineup.of_cluster.tobytes())
+        return self.memo(key, lambda: Findings(rows, lineup))
+
+    def descriptions(self, findings: Findings) -> list[Description]:
+        rows, lineup = findings.population, findings.lineup
+        return self.memo(("rules", findings), lambda: self.study.describer.describe(lineup, rows))
+
+    def job(
+        self, name: str, inputs: Hashable, work: Callable[[ProgressCallback], Result]
+    ) -> Job[Result]:
+        """The job of this name, started anew if its inputs have changed."""
+        if not self.has_job(name, inputs):
+            self.forget(name)
+            self.jobs[name] = inputs, Job(work)
+        return self.jobs[name][1]
+
+    def has_job(self, name: str, inputs: Hashable) -> bool:
+        return name in self.jobs and self.jobs[name][0] == inputs
+
+    def forget(self, name: str) -> None:
+        if name in self.jobs:
+            self.jobs.pop(name)[1].cancel()
+
+    def close(self) -> None:
+        for name in list(self.jobs):
+            self.forget(name)

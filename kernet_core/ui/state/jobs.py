@@ -1,0 +1,69 @@
+"""Long work in a thread that never calls Streamlit, so it outlives reruns and page switches."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Generic, TypeVar
+
+from kernet_core.errors import Cancelled, KernetError
+from kernet_core.progress import Progress, ProgressCallback
+
+Result = TypeVar("Result")
+_importing = threading.Lock()
+
+
+class Job(Generic[Result]):
+    """Starts at once. When it ends it has a `result` or an `error`, or it was `cancelled`."""
+
+    def __init__(self, work: Callable[[ProgressCallback], Result]) -> None:
+        self.reports = [Progress("Starting", 0.0)]
+        self.result: Result | None = None
+        self.error: str | None = None
+        self.cancelled = False
+        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        self._thread.start()
+
+    def finished(self, wait: float = 0.0) -> bool:
+        self._thread.join(wait)
+        return not self._thread.is_alive()
+
+    def cancel(self) -> None:
+        self.cancelled = True
+
+    def _report(self, progress: Progress) -> bool:
+        self.reports.append(progress)
+        return self.cancelled
+
+    def _run(self, work: Callable[[ProgressCallback], Result]) -> None:
+        try:
+            import_slow_libraries()
+            self.result = work(self._report)
+        except Cancelled:
+            pass
+        except KernetError as error:
+            self.error = str(error)
+        except Exception as error:
+            logging.getLogger(__name__).exception("A background job failed")
+            self.error = (
+                f"This failed unexpectedly ({type(error).__name__}). The terminal has the details."
+            )
+
+
+def import_slow_libraries() -> None:
+    """One thread at a time: two that import a package together can each see it half loaded."""
+    with _importing:
+        for name in (
+            "kernet_core.models.kernet.estimator",
+            "kernet_core.analysis.accuracy.review",
+            "lifelines",
+            "xgboost",
+        ):
+            import_module(name)
+
+
+@cache
+def warm_up() -> None:
+    """Import torch and its like once the first page is drawn, while the user picks a file."""
+    threading.Thread(target=import_slow_libraries, daemon=True).start()

@@ -1,0 +1,256 @@
+"""The Record page's parts: summary, ledger, similar records, what-if and second opinion."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from kernet_core.analysis.groups.grouping import Lineup
+from kernet_core.analysis.groups.populations import Rows
+from kernet_core.analysis.record.evidence import Evidence, explain
+from kernet_core.analysis.record.second_opinion import disagreement
+from kernet_core.analysis.record.support import SUPPORTED
+from kernet_core.arrays import Floats
+from kernet_core.charts import tables
+from kernet_core.charts.chart import ACCENT, GREY, SECOND, THIRD
+from kernet_core.charts.evidence import moved_chart, shares_chart
+from kernet_core.charts.kaplan_meier import findings_chart
+from kernet_core.charts.lines import Forecast, forecast_chart
+from kernet_core.errors import NotComputable
+from kernet_core.phrases import quoted_list
+from kernet_core.ui.state.analysis import Analysis
+from kernet_core.ui.views.clusters.findings import show_heatmap, show_outcomes
+from kernet_core.ui.views.record.choice import edit_record
+from kernet_core.ui.views.record.second_opinion import gaussian_process
+from kernet_core.ui.widgets import glossary
+from kernet_core.ui.widgets.cards import chart_card, grid_card, table_card
+from kernet_core.ui.widgets.text import literal
+
+_LEADING = 5
+_CLEAR_TRAIT = 0.1
+_THIN = "few similar records by then"
+
+
+def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
+    unit, horizons, groups = analysis.study.unit, analysis.horizons, analysis.groups
+    follow_up = tables.horizon_text(evidence.curve.follow_up, unit)
+    if (evidence.elapsed or 0) >= evidence.curve.follow_up:
+        raise NotComputable(
+            f"Training follow-up ends at {follow_up}, so nothing is known beyond it."
+        )
+    risks, usual = (
+        1 - curve.at(horizons)[0] for curve in (evidence.curve, evidence.population_curve)
+    )
+    supported = evidence.supported_for
+    with st.container(horizontal=True):
+        for horizon, risk, average in zip(horizons, risks, usual, strict=True):
+            label = tables.risk_heading(horizon, unit, bool(evidence.elapsed))
+            note = _THIN if horizon > supported else f"{tables.percent_text(average)} overall"
+            note = "past follow-up" if np.isnan(risk) else note
+            _metric(label, tables.percent_text(risk), note)
+        median, overall = (
+            tables.median_text(c.median[0], unit)
+            for c in (evidence.curve, evidence.population_curve)
+        )
+        thin = supported < evidence.curve.median[0] < np.inf
+        note = _THIN if thin else f"{overall} overall"
+        _metric("Median from now" if evidence.elapsed else "Median", median, note, glossary.MEDIAN)
+        _metric(
+            "Similar records",
+            f"{evidence.similar_records:,.0f}",
+            f"in {len(evidence.clusters) - 1:,} clusters",
+            glossary.SIMILAR,
+        )
+    group = groups.of_cluster[evidence.cluster]
+    rule = analysis.descriptions(analysis.findings(analysis.usual_rows, groups.lineup))[group].rule
+    st.markdown(
+        f"In **{literal(groups.names[group])}**, nearest to cluster {evidence.cluster}. "
+        f"{literal(_history(analysis, row))}",
+        help=f"The group's typical member: {literal(rule)}.",
+    )
+    traits = evidence.shared_traits.query(f"similar - overall >= {_CLEAR_TRAIT}").head(3)
+    if len(traits):
+        shared = "; ".join(
+            f"**{literal(line.feature)}: {literal(line.value)}** ({line.similar:.0%} of them, "
+            f"{line.overall:.0%} overall)"
+            for line in traits.itertuples()
+        )
+        st.markdown(f"With its similar records it shares {shared}.", help=glossary.TRAITS)
+    _show_support(evidence)
+
+
+def show_evidence(analysis: Analysis, evidence: Evidence) -> None:
+    unit = analysis.study.unit
+    left, right = st.columns(2)
+    with left:
+        times = _times(evidence)
+        population = Forecast("Everyone in training", GREY, evidence.population_curve.at(times)[0])
+        _forecasts(analysis, evidence, times, population, glossary.BAND)
+    with right:
+        shown = tables.ledger_table(evidence.clusters, analysis.groups, limit=8)
+        table_card("Ledger", shown, evidence.ledger, glossary.LEDGER, text_columns=2)
+    if analysis.study.model.tuned_:
+        st.caption("This model is fine-tuned: 'At risk' and the download are not head counts.")
+    if leading := _leading(evidence):
+        chart_card(shares_chart(evidence, leading, unit), glossary.SHARES)
+
+
+def show_clusters(analysis: Analysis, evidence: Evidence) -> None:
+    leading = _leading(evidence)
+    if leading is None:
+        st.info("No cluster is in reach of this record, so its forecast is the population's.")
+        return
+    findings = analysis.findings(analysis.study.training, leading)
+    st.caption("The clusters with the largest shares, as their training records describe them.")
+    show_outcomes(analysis, findings, analysis.descriptions(findings))
+    chart_card(findings_chart(findings, analysis.study.unit), glossary.CURVES)
+    show_heatmap(findings, lines=25)
+
+
+def show_likes(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
+    training = analysis.study.training
+    if analysis.records is None or not isinstance(training, Rows):
+        st.info("A saved model holds no rows. Train on the file to see its most similar records.")
+        return
+    likes = analysis.records.likes(training, evidence, without=row)
+    config = {
+        "similarity": st.column_config.NumberColumn(
+            format="%.3f", help="The kernel weight: 1 is identical."
+        )
+    }
+    grid_card(
+        "Most similar training records",
+        likes.records,
+        glossary.LIKES,
+        height=280,
+        column_config=config,
+    )
+    differences = likes.differences
+    shown = pd.DataFrame(
+        {
+            "Feature": differences["feature"],
+            "This record": differences["record"],
+            "Usual among the similar records": differences["usual"],
+            "Share of them like it": differences["alike"].map("{:.0%}".format),
+        }
+    )
+    table_card(
+        "Where this record differs from them",
+        shown.head(20),
+        differences,
+        glossary.ALIKE,
+        text_columns=3,
+    )
+
+
+def show_what_if(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
+    st.caption(
+        "Edit any value to see the forecast for a record like that. It shows how such records "
+        "fared, and not what would happen if the value were changed."
+    )
+    name = f"what if {row} {hash(tuple(evidence.record.iloc[0].astype(str)))}"
+    edited = explain(evidence.model, edit_record(analysis, evidence.record, name), evidence.elapsed)
+    _show_support(edited)
+    horizons, unit = analysis.horizons, analysis.study.unit
+    before, after = (1 - each.curve.at(horizons)[0] for each in (evidence, edited))
+    changes = [
+        f"{tables.percent_text(old)} → **{tables.percent_text(new)}** at "
+        + literal(tables.horizon_text(horizon, unit))
+        for horizon, old, new in zip(horizons, before, after, strict=True)
+    ]
+    unchanged = np.array_equal(evidence.point, edited.point)
+    st.markdown(
+        "No edit has moved the forecast yet." if unchanged else f"Risk: {'; '.join(changes)}."
+    )
+    left, right = st.columns(2)
+    with left:
+        times = _times(evidence)
+        other = _forecast("What if", SECOND, edited, times)
+        _forecasts(analysis, evidence, times, other, glossary.BAND)
+    with right:
+        chart_card(moved_chart(evidence, edited), glossary.LEDGER)
+
+
+def show_second_opinion(analysis: Analysis, evidence: Evidence) -> None:
+    model = gaussian_process(analysis)
+    if model is None:
+        return
+    times, credible = (
+        _times(evidence),
+        model.predict_band(evidence.record, elapsed=evidence.elapsed),
+    )
+    survival, *band = (
+        curves.at(times)[0] for curves in (credible.mean, credible.lower, credible.upper)
+    )
+    if apart := disagreement(evidence, credible, times):
+        start, end = (tables.horizon_text(time, analysis.study.unit) for time in apart)
+        when = f"at {start}" if start == end else f"between {start} and {end}"
+        st.warning(literal(f"The two models disagree {when}. Trust neither there."))
+    else:
+        st.success("The two models agree, within their uncertainty.")
+    other = Forecast("Gaussian process", THIRD, survival, (band[0], band[1]))
+    _forecasts(analysis, evidence, times, other, f"{glossary.BAND} {glossary.GAUSSIAN}")
+
+
+def _forecasts(
+    analysis: Analysis, evidence: Evidence, times: Floats, other: Forecast, help: str
+) -> None:
+    own = _forecast("This record", ACCENT, evidence, times)
+    chart = forecast_chart(times, [own, other], analysis.study.unit, bool(evidence.elapsed))
+    chart_card(chart, help, "Shaded: approximate 95% uncertainty band.")
+
+
+def _forecast(name: str, colour: str, evidence: Evidence, times: Floats) -> Forecast:
+    survival = evidence.curve.at(times)[0]
+    return Forecast(name, colour, survival, evidence.band(times), evidence.supported_for)
+
+
+def _times(evidence: Evidence) -> Floats:
+    """From now to the end of follow-up, through the curve's own corners so that spikes show."""
+    knots = evidence.curve.times - (evidence.elapsed or 0)
+    corners = knots[knots > 0][:: len(knots) // 300 + 1]
+    return np.union1d(corners, np.linspace(0, knots[-1], 60))
+
+
+def _leading(evidence: Evidence) -> Lineup | None:
+    clusters = evidence.clusters.query("cluster >= 0")["cluster"].head(_LEADING).tolist()
+    return Lineup.of_clusters(evidence.model, clusters) if clusters else None
+
+
+def _metric(label: str, value: str, note: str, help: str | None = None) -> None:
+    st.metric(
+        literal(label),
+        literal(value),
+        literal(note),
+        "off",
+        help=help,
+        border=True,
+        delta_arrow="off",
+    )
+
+
+def _show_support(evidence: Evidence) -> None:
+    if (support := evidence.support) != SUPPORTED:
+        names = evidence.unfamiliar_features
+        where = f" See {quoted_list(names)}." if names else ""
+        st.warning(
+            literal(f"Weak support: {support}.{where} Read this forecast with caution."),
+            icon=":material/warning:",
+        )
+
+
+def _history(analysis: Analysis, row: int | None) -> str:
+    if analysis.records is None or row is None:
+        return ""
+    line = analysis.records.outcomes(np.array([row])).iloc[0]
+    when = tables.horizon_text(line["time"], analysis.study.unit)
+    outcome = (
+        f"had the event at {when}"
+        if line["outcome"] == "event"
+        else f"was still event-free at {when}"
+    )
+    seen = (
+        "It was held out, so the model never saw it."
+        if analysis.records.is_held_out(row)
+        else "It is a training record, so its own outcome is part of the evidence."
+    )
+    return f"Row {line['row']:,} {outcome}. {seen}"

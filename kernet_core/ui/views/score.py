@@ -1,0 +1,217 @@
+"""The Score page's parts: the file, the scored list, drift and validation."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from kernet_core.analysis.accuracy.review import validate
+from kernet_core.analysis.groups.descriptions import Describer
+from kernet_core.analysis.predict.drift import drift, profile_of
+from kernet_core.analysis.predict.run import ScoringRun, in_parts
+from kernet_core.analysis.predict.scorer import Scorer, reading_like_training
+from kernet_core.charts import tables
+from kernet_core.charts.features import drift_chart
+from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.read.reading import Upload, load_table
+from kernet_core.data.read.table import Table, holds_dates
+from kernet_core.models.threads import one_blas_thread
+from kernet_core.phrases import counted
+from kernet_core.progress import ProgressCallback, Tracker
+from kernet_core.report.command import predict_command
+from kernet_core.report.report import validation_report
+from kernet_core.storage.exports import table_bytes
+from kernet_core.ui.state.analysis import Analysis
+from kernet_core.ui.state.memo import new_key
+from kernet_core.ui.views.accuracy import show_accuracy
+from kernet_core.ui.views.clusters.findings import show_curves, show_outcomes, show_replication
+from kernet_core.ui.views.data.outcome_form import date_choice, outcome_form
+from kernet_core.ui.views.data.sources import UPLOAD_HELP
+from kernet_core.ui.views.record.choice import hand_over
+from kernet_core.ui.widgets import glossary
+from kernet_core.ui.widgets.cards import chart_card, download, grid_card, table_card
+from kernet_core.ui.widgets.choices import horizons_input, remembered
+from kernet_core.ui.widgets.shell import errors_shown, go_to
+from kernet_core.ui.widgets.text import literal
+from kernet_core.ui.widgets.waiting import result_of
+
+_FROM_ZERO = "Time zero (a new record)"
+_ROWS_AT_ONCE = 60_000
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    run: ScoringRun
+    scores: pd.DataFrame
+    ranked: pd.DataFrame
+
+
+def choose_table(analysis: Analysis) -> Table | None:
+    """An upload, or else the file that the model was trained on."""
+    design, key = analysis.study.design, analysis.choices.setdefault("uploader", new_key())
+    file = st.file_uploader("Upload records to score", key=key, help=UPLOAD_HELP)
+    if file:
+        with errors_shown(), st.spinner(f"Reading {literal(file.name)}", show_time=True):
+            options = reading_like_training(analysis.groups)
+            new = load_table(Upload(file.name, file.getvalue()), options)
+            analysis.study.model.encoding_.read(new.frame.head(0))  # Names any missing column.
+            analysis.to_score, analysis.choices["uploader"] = new, new_key()
+            st.rerun()
+    table = analysis.to_score or (design.cohort.table if design else None)
+    if table:
+        own = "" if analysis.to_score else ", the file that the model was trained on"
+        st.markdown(f"Using **{literal(table.name)}**{own} ({len(table.frame):,} rows).")
+    return table
+
+
+def show_scores(analysis: Analysis, table: Table) -> None:
+    scorer = _scorer(analysis, table)
+
+    def score(progress: ProgressCallback) -> Scored:
+        run = ScoringRun(scorer, notes=table.notes)
+        with one_blas_thread():
+            scores = pd.concat(run.score(in_parts(table.frame), Tracker(progress, "Scoring"), 2))
+        return Scored(run, scores, scorer.highest_risk([scores], None))
+
+    inputs = (table, scorer.groups, tuple(scorer.horizons), scorer.given, scorer.as_of)
+    # A large file takes seconds, which should not start anew with every choice on the way.
+    at_once = len(table.frame) <= _ROWS_AT_ONCE or analysis.has_job("scores", inputs)
+    if not at_once and not st.button(f"Score all {len(table.frame):,} rows", type="primary"):
+        return
+    scored = result_of(analysis, "scores", inputs, score)
+    if scored is None:
+        return
+    count, *remarks = scored.run.summary()
+    with st.expander(
+        literal(f"{count} {counted(len(remarks), 'remark')}"),
+        expanded=scored.ranked.empty,
+        type="compact",
+    ):
+        st.markdown("\n".join(f"- {literal(line)}" for line in remarks) or "Nothing to remark on.")
+    with st.container(horizontal=True):
+        for label, suffix in (
+            ("All scores, in file order (CSV)", ".csv"),
+            ("As Parquet", ".parquet"),
+        ):
+            download(label, partial(table_bytes, scored.scores, suffix), f"scores{suffix}")
+    _ranked(analysis, table, scorer, scored.ranked)
+    st.markdown("To repeat this from the command line, with the model file from the Report page:")
+    st.code(predict_command(scorer, table.name), "bash", wrap_lines=True)
+
+
+def show_drift(analysis: Analysis, table: Table) -> None:
+    model = analysis.study.model
+    shifts = analysis.memo(("drift", table), lambda: drift(model, profile_of(model, table.frame)))
+    chart_card(drift_chart(shifts), glossary.DRIFT)
+    table_card("What changed most", tables.drift_table(shifts.head(20)), shifts, text_columns=2)
+
+
+def show_validation(analysis: Analysis, table: Table) -> None:
+    model, groups = analysis.study.model, analysis.groups
+    stored = model.card_.outcome or OutcomeDefinition()
+    # A later export has a later cut-off.
+    stored = replace(stored, cutoff=None) if analysis.to_score else stored
+    present = bool(stored.sources) and set(stored.sources) <= set(table.frame.columns)
+    with st.expander("Outcome columns", expanded=not present):
+        name = f"outcome {table.digest}"
+        definition = outcome_form(
+            table, analysis.choices.get(name, stored), f"{analysis.key} {name}"
+        )
+        analysis.choices[name] = definition
+    if not definition.sources:
+        st.info("If this file has outcomes, choose their columns to test the model on it.")
+        return
+    found = result_of(
+        analysis,
+        "validation",
+        (table, definition),
+        lambda progress: validate(model, table, definition, progress),
+    )
+    if found is None:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(literal(f"{found.cohort.sentence}. Nothing was refitted."), width="stretch")
+        horizons = analysis.horizons
+        download(
+            "Validation report",
+            lambda: validation_report(found, groups, horizons),
+            "validation.html",
+        )
+    for caveat in set(found.cohort.caveats) - set(model.card_.caveats):
+        st.warning(literal(caveat))
+    show_accuracy(analysis, found.accuracy)
+    st.subheader("The groups in this file", anchor=False)
+    findings = analysis.findings(found.rows, groups.lineup)
+    show_replication(findings)
+    rules = analysis.memo(
+        ("rules", findings), lambda: Describer.of(found.rows).describe(groups.lineup, found.rows)
+    )
+    show_outcomes(analysis, findings, rules)
+    show_curves(analysis, findings)
+
+
+def _scorer(analysis: Analysis, table: Table) -> Scorer:
+    outcome = analysis.study.model.card_.outcome or OutcomeDefinition()
+    columns = [_FROM_ZERO, *table.frame.columns]
+    # People who are still being followed are forecast from where they are now.
+    usual = next(
+        (name for name in (*outcome.time[-1:], outcome.start) if name in columns), _FROM_ZERO
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        horizons_input(analysis)
+        key = remembered(analysis, f"given {table.digest}", usual)
+        given = st.selectbox("Forecast from", columns, key=key, help=glossary.GIVEN, width=260)
+        as_of = None
+        if given != _FROM_ZERO and holds_dates(table.frame[given]):
+            # The training file's cut-off says nothing about when another file was taken.
+            cutoff = None if analysis.to_score else outcome.cutoff
+            name = f"as of {table.digest}"
+            as_of = analysis.choices[name] = date_choice(
+                st.container(width=180),
+                "As of",
+                analysis.choices.get(name, cutoff),
+                f"{analysis.key} {name}",
+                "The day the data was taken.",
+            )
+    return Scorer(analysis.groups, analysis.horizons, None if given == _FROM_ZERO else given, as_of)
+
+
+def _score_columns(ranked: pd.DataFrame, scorer: Scorer, unit: str) -> dict[str, Any]:
+    from_now = scorer.given is not None
+    headings = {
+        scorer.risk_column(horizon): tables.risk_heading(horizon, unit, from_now)
+        for horizon in scorer.horizons
+    } | {"median": "Median from now" if from_now else "Median"}
+    columns: dict[str, Any] = {}
+    for name in ranked.columns[1:]:
+        label = headings.get(name, name.replace("_", " ").capitalize())
+        form = "percent" if name.startswith(("risk_", "share_")) else "%.1f"
+        is_number = ranked[name].dtype.kind == "f"
+        columns[name] = st.column_config.NumberColumn(label, format=form) if is_number else label
+    return columns
+
+
+def _ranked(analysis: Analysis, table: Table, scorer: Scorer, ranked: pd.DataFrame) -> None:
+    unit = analysis.study.unit
+    risk = tables.risk_heading(scorer.horizons[0], unit, scorer.given is not None)
+    picked = grid_card(
+        f"Still event-free, ranked by {risk.replace('Risk', 'risk', 1)}",
+        ranked,
+        "Each ID once. Those who had the event, or have a status that training never censored, are "
+        "only in the full download.",
+        column_config=_score_columns(ranked, scorer, unit),
+        on_select="rerun",
+        selection_mode="single-row",
+    )
+    if len(ranked):
+        place = (picked.selection.rows or [0])[0]
+        line = ranked.iloc[place]
+        if st.button(
+            f"Explain {literal(ranked.columns[0])} {literal(line.iloc[0])}",
+            icon=":material/person_search:",
+            help="Tick a row to explain that one.",
+        ):
+            hand_over(analysis, table, int(ranked.index[place]), line.get("time_survived"))
+            go_to("record")

@@ -1,0 +1,101 @@
+"""What surrounds every page: navigation, style, and errors shown as messages."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import streamlit as st
+
+from kernet_core.errors import KernetError
+from kernet_core.ui.state.browsers import current_workspace, start_sweeping
+from kernet_core.ui.state.jobs import warm_up
+from kernet_core.ui.widgets.text import literal
+
+if TYPE_CHECKING:
+    from kernet_core.ui.state.analysis import Analysis
+
+
+def show(pages: dict[str, Any], assets: Path) -> None:
+    st.session_state["pages"] = pages
+    # Unless the tab has an icon by then, navigation fetches the page's from Google's font server.
+    st.set_page_config(page_icon=str(assets / "icon.svg"), layout="wide")
+    page = st.navigation(list(pages.values()), position="top")
+    st.session_state["page"] = page.title
+    st.set_page_config(f"{page.title} · Kernet")
+    st.logo(str(assets / "logo.svg"), size="large")
+    st.html(assets / "style.css")
+    current_workspace().collect_training()
+    try:
+        with errors_shown():
+            page.run()
+    finally:
+        start_sweeping()
+        warm_up()
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except KernetError as error:
+        show_error(error)
+
+
+@contextmanager
+def open_tab(names: list[str]) -> Iterator[str]:
+    """Tabs of which only the open one is worked out. Gives its name."""
+    tabs = st.tabs(names, key=f"tab {names[0]}", on_change="rerun")
+    name, tab = next((name, tab) for name, tab in zip(names, tabs, strict=True) if tab.open)
+    with tab, errors_shown():
+        yield name
+
+
+def show_error(message: object) -> None:
+    st.error(literal(message), icon=":material/error:")
+
+
+def link_to(page: str, label: str) -> None:
+    st.page_link(st.session_state["pages"][page], label=label)
+
+
+def go_to(page: str) -> NoReturn:
+    st.switch_page(st.session_state["pages"][page])
+
+
+def first_do(message: str, page: str) -> NoReturn:
+    """End a page that was opened too early, with the way forward."""
+    st.info(message, icon=":material/arrow_back:")
+    link_to(page, f"Go to {page.capitalize()}")
+    st.stop()
+
+
+def open_analysis(title: str, needs_rows: bool = False) -> "Analysis":
+    """Head a page that shows results, or end it if there are none yet."""
+    workspace = current_workspace()
+    analysis, draft = workspace.analysis, workspace.draft
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        st.title(title, anchor=False, width="content")
+        if analysis:
+            st.caption(literal(analysis.name))
+    if workspace.training and not workspace.training.finished():
+        from kernet_core.ui.widgets.waiting import follow
+
+        st.info("A model is being trained. This page will show it when it is ready.")
+        follow(workspace.training, "training")
+        st.stop()
+    if analysis is None:
+        if draft is None or draft.confirmed_design is None:
+            first_do("First choose your data and confirm its outcome, then train a model.", "data")
+        first_do("First train a model. It takes a few seconds.", "train")
+    if needs_rows and analysis.study.design is None:
+        first_do(
+            "A saved model holds no rows. To test it or get a report on it, give it a file with "
+            "outcomes on the Score page.",
+            "score",
+        )
+    if workspace.results_are_old:
+        st.warning("These results are from before your last change on the Data page. Train again.")
+    for caveat in analysis.study.model.card_.caveats:
+        st.warning(literal(caveat), icon=":material/warning:")
+    return analysis

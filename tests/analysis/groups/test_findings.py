@@ -1,0 +1,183 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from lifelines import KaplanMeierFitter
+from lifelines.statistics import multivariate_logrank_test
+from lifelines.utils import restricted_mean_survival_time
+
+import kernet_core as kc
+from kernet_core.analysis.groups.descriptions import Describer
+from kernet_core.analysis.groups.findings import Findings
+from kernet_core.analysis.groups.grouping import Lineup
+from kernet_core.analysis.groups.populations import Rows, StoredCounts
+from kernet_core.analysis.horizons import parse_horizons, round_horizons
+from kernet_core.data.examples.simulate import planted_groups
+
+
+@pytest.fixture(scope="module")
+def groups(study):
+    return kc.superclusters(study.model, 3)
+
+
+@pytest.fixture(scope="module")
+def findings(study, groups):
+    return Findings(study.held_out, groups.lineup)
+
+
+@pytest.fixture(scope="module")
+def members(study, groups):
+    rows = study.held_out
+    return rows.frame.assign(group=groups.assign(rows.frame), time=rows.y.time, event=rows.y.event)
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """The describer of a model of the planted groups, and its findings on new rows."""
+    old, new = planted_groups(4000, seed=3), planted_groups(3000, seed=4)
+    model = kc.SurvivalKernet(random_state=0).fit(old.features, old.outcome)
+    training, fresh = (
+        Rows("rows", model, cohort.features, cohort.outcome, np.arange(len(cohort.groups)), unseen)
+        for cohort, unseen in ((old, False), (new, True))
+    )
+    return Describer.of(training), Findings(fresh, kc.superclusters(model, 4).lineup)
+
+
+def test_a_quarter_is_held_out_and_none_of_it_is_counted(study):
+    training, held_out = study.design.split
+    assert (len(training), len(held_out)) == (675, 225)
+    assert not set(training) & set(held_out)
+    assert study.model.counts_.sizes.sum() == 675
+
+
+def test_the_group_table_equals_lifelines(findings, members):
+    for group, line in findings.table([60, 150]).iterrows():
+        own = members[members["group"] == group]
+        theirs = KaplanMeierFitter().fit(own["time"], own["event"])
+        assert (line["people"], line["events"]) == (len(own), own["event"].sum())
+        assert line["survival_150"] == pytest.approx(theirs.predict(150))
+        limits = theirs.confidence_interval_.loc[:150].iloc[-1]
+        assert line[["survival_150_lower", "survival_150_upper"]].tolist() == pytest.approx(
+            limits.tolist()
+        )
+        mean = restricted_mean_survival_time(theirs, 150)
+        assert line["restricted_mean_150"] == pytest.approx(mean, rel=1e-3)
+
+
+def test_nothing_is_reported_past_a_groups_follow_up(findings):
+    best = findings.table([5000]).iloc[-1]
+    assert best[["survival_5000", "restricted_mean_5000"]].isna().all()
+
+
+def test_the_one_test_equals_lifelines_and_is_on_held_out_rows_only(study, findings, members):
+    theirs = multivariate_logrank_test(members["time"], members["group"], members["event"])
+    assert findings.replication.replicates
+    assert findings.replication.p_value == pytest.approx(theirs.p_value, rel=1e-6)
+    training = Findings(study.training, findings.lineup).replication
+    assert not training.replicates
+    assert np.isnan(training.p_value)
+
+
+def test_groups_that_do_not_replicate_are_said_not_to(study, groups):
+    rows = study.held_out
+    shuffled = replace(rows, y=rows.y[np.random.default_rng(0).permutation(len(rows.y))])
+    assert "Do not report" in Findings(shuffled, groups.lineup).replication.sentence
+    backwards = replace(groups.lineup, of_cluster=2 - groups.of_cluster)
+    assert "in another order" in Findings(rows, backwards).replication.sentence
+
+
+def test_a_persons_repeated_rows_are_one_piece_of_evidence(study, findings):
+    rows, twice = study.held_out, np.arange(225).repeat(2)
+    doubled = replace(rows, frame=rows.frame.iloc[twice], y=rows.y[twice], people=twice)
+    assert Findings(doubled, findings.lineup).replication == findings.replication
+    once, repeated = findings.table([90]), Findings(doubled, findings.lineup).table([90])
+    assert repeated["rows"].tolist() == (2 * once["people"]).tolist()
+    for column in ("people", "survival_90_lower", "restricted_mean_90_upper"):
+        np.testing.assert_allclose(repeated[column], once[column])
+
+
+def test_small_sets_are_marked(study):
+    smallest = int(study.model.counts_.sizes.argmin())
+    table = Findings(study.held_out, Lineup.of_clusters(study.model, [smallest])).table([90])
+    assert table["note"].item() in ("outlier", "too small to read")
+
+
+def test_table_one_equals_pandas(findings, members):
+    table = findings.profiles.table_one().set_index(["feature", "level"])
+    age = members.groupby("group")["age"]
+    mean, variance = age.mean().to_numpy(), age.var().to_numpy()
+    shown = table.loc["age", "mean (SD)"]
+    assert float(shown.iloc[0].split()[0]) == pytest.approx(mean[0], abs=0.051)
+    gaps = np.abs(mean[:, None] - mean) / np.sqrt((variance[:, None] + variance) / 2)
+    assert shown["standardised difference"] == pytest.approx(gaps.max())
+    worst = members[members["group"] == 0]
+    late = worst["stage"] == "III"
+    assert table.loc["stage", "III"].iloc[0] == f"{late.sum()} ({late.mean():.1%})"
+    assert table.loc["marker", "(blank)"].iloc[0].startswith(f"{worst['marker'].isna().sum()} (")
+
+
+def test_the_heatmap_keeps_features_whole_and_puts_the_widest_first(findings):
+    cells = findings.profiles.heatmap(max_rows=100)
+    np.testing.assert_allclose(cells.groupby(["feature", "set"])["share"].sum(), 1)
+    runs = cells["feature"][cells["feature"] != cells["feature"].shift()].tolist()
+    assert sorted(runs) == ["age", "marker", "sex", "stage"]
+    assert set(runs[:2]) == {"age", "stage"}
+
+
+def test_rules_name_the_planted_features_and_their_fit_is_measured(planted):
+    describer, findings = planted
+    for description in describer.describe(findings.lineup, findings.population):
+        assert sorted(term.split()[0] for term in description.rule.split(", ")) == ["age", "marker"]
+        assert min(description.coverage, description.precision) > 0.85
+
+
+def test_a_rules_fit_equals_a_count_by_hand(study, groups, members):
+    for group, described in enumerate(study.describer.describe(groups.lineup, study.held_out)):
+        meets, inside = pd.Series(True, members.index), members["group"] == group
+        for term in described.rule.split(", "):
+            name, conditions = term.split(" ", 1)
+            for condition in conditions.split(" and "):
+                if condition.startswith("="):
+                    meets &= members[name].isin(condition[2:].split(" or "))
+                else:
+                    limit = float(condition.split()[-1])
+                    over = condition.startswith("over")
+                    meets &= members[name] > limit if over else members[name] <= limit
+        assert described.coverage == pytest.approx(meets[inside].mean())
+        assert described.precision == pytest.approx(inside[meets].mean())
+
+
+def test_a_comparison_finds_where_curves_cross_and_what_sets_them_apart(planted):
+    _, findings = planted
+    crossing = findings.compare(1, 2, horizon=36)
+    assert crossing.crossings == pytest.approx((12,), abs=1.5)
+    assert set(crossing.features["feature"][:2]) == {"age", "marker"}
+    apart = findings.compare(0, 3, horizon=12)
+    assert (apart.crossings, apart.ever_apart) == ((), True)
+    assert apart.difference.interval[1] < 0
+
+
+def test_a_saved_models_curves_are_close_to_those_of_its_rows(study, groups):
+    stored = Findings(StoredCounts(study.model), groups.lineup)
+    real = Findings(study.training, groups.lineup)
+    assert "approximate" in stored.population.label
+    np.testing.assert_array_equal(stored.profiles.counts, real.profiles.counts)
+    for rough, exact in zip(stored.curves, real.curves, strict=True):
+        assert (rough.n, rough.n_events) == (exact.n, exact.n_events)
+        assert rough.counts_at([0])["at_risk"].item() == exact.n
+        np.testing.assert_allclose(rough.at([50, 150, 300]), exact.at([50, 150, 300]), atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("limit", "unit", "expected"),
+    [(800, "days", [90, 365, 730]), (70, "months", [12, 24, 60]), (0.7, "", [0.1, 0.2, 0.5])],
+)
+def test_default_horizons_are_times_that_people_quote(limit, unit, expected):
+    assert round_horizons(limit, unit) == expected
+
+
+@pytest.mark.parametrize("typed", ["", "soon", "30, -1", "365, 1,825", "nan", "inf"])
+def test_bad_horizons_are_refused(typed):
+    with pytest.raises(kc.KernetError, match="Horizons are"):
+        parse_horizons(typed)
