@@ -12,7 +12,7 @@ from benchmarks.tables import print_table
 from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.grouping import superclusters
 from kernet_core.analysis.record.evidence import explain
-from kernet_core.analysis.training import Design, Study
+from kernet_core.analysis.training import Design, Fit
 from kernet_core.data.examples.simulate import Simulation, no_signal, planted_groups, subscribers
 from kernet_core.data.features.screening import Selection
 from kernet_core.data.outcome.cohort import build_cohort
@@ -55,10 +55,11 @@ def claims_groups(simulated: Simulation, seed: int) -> bool:
     table = Table.from_frame("noise", simulated.features.assign(time=y.time, event=y.event))
     cohort = build_cohort(table, OutcomeDefinition(("time",), "event"))
     design = Design(cohort, Selection(list(simulated.features), {}), seed)
-    model = SurvivalKernet(random_state=seed).fit(*design.take(design.split[0])[:2])
-    held_out = Study(model, design).held_out
+    rows = design.rows[design.split[0]]
+    model = SurvivalKernet(random_state=seed).fit(rows.frame, rows.y)
+    held_out = Fit(model, design).held_out
     assert held_out is not None
-    return Findings(held_out, superclusters(model).lineup).replication.replicates
+    return Findings(held_out, superclusters(model).sets).replication.replicates
 
 
 def band_coverage(cohort: Simulation, new: Simulation, seed: int) -> tuple[float, float]:

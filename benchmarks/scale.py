@@ -87,8 +87,10 @@ def many_clusters(n_clusters: int) -> pd.DataFrame:
 
     sample, everyone = subscribers(min(n_clusters, 5000), seed=0), subscribers(n_clusters, seed=1)
     model = kc.SurvivalKernet(random_state=0).fit(sample.features, sample.outcome)
-    model.net_ = replace(model.net_, exemplars=np.unique(model.embed(everyone.features), axis=0))
-    model.counts_ = model.count(everyone.features, everyone.outcome)
+    net = replace(model.net_, exemplars=np.unique(model.embed(everyone.features), axis=0))
+    model.clusters_ = replace(model.clusters_, net=net)
+    counts = model.count(everyone.features, everyone.outcome)
+    model.clusters_ = replace(model.clusters_, counts=counts)
     results = []
     for linkage in ("ward", "complete"):
         start = time.perf_counter()

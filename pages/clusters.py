@@ -8,10 +8,10 @@ from kernet_core.ui.widgets.shell import open_analysis, open_tab
 
 analysis = open_analysis("Clusters")
 verdict = st.container()
-rows, lineup = group_controls(analysis)
-findings = analysis.findings(rows, lineup)
+rows, sets = group_controls(analysis)
+findings = analysis.findings(rows, sets)
 with verdict:
-    view.show_replication(analysis.findings(rows, analysis.groups.lineup))
+    view.show_replication(analysis.findings(rows, analysis.groups.sets))
 
 names = ["Outcomes", "Heatmap", "Table 1", "Compare", "Map", "Dendrogram", "Stability"]
 with open_tab(names) as shown:

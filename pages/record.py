@@ -7,7 +7,7 @@ from kernet_core.ui.widgets.shell import open_analysis, open_tab
 
 analysis = open_analysis("Record")
 record, row, elapsed = choose_record(analysis)
-evidence = explain(analysis.study.model, record, elapsed)
+evidence = explain(analysis.fit.model, record, elapsed)
 view.show_summary(analysis, evidence, row)
 
 names = ["Forecast", "Its clusters", "Similar records", "What if", "Second opinion"]
@@ -18,7 +18,7 @@ with open_tab(names) as shown:
         case "Its clusters":
             view.show_clusters(analysis, evidence)
         case "Similar records":
-            view.show_likes(analysis, evidence, row)
+            view.show_neighbours(analysis, evidence, row)
         case "What if":
             view.show_what_if(analysis, evidence, row)
         case "Second opinion":

@@ -6,6 +6,7 @@ analysis = open_analysis("Score")
 
 # This brings in scikit-learn, which a page opened too early should not wait for.
 from kernet_core.ui.views import score as view  # noqa: E402
+from kernet_core.ui.views.validation import show_validation  # noqa: E402
 
 if table := view.choose_table(analysis):
     with open_tab(["Scored list", "Differences from training", "Validation"]) as shown:
@@ -15,4 +16,4 @@ if table := view.choose_table(analysis):
             case "Differences from training":
                 view.show_drift(analysis, table)
             case "Validation":
-                view.show_validation(analysis, table)
+                show_validation(analysis, table)

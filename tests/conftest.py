@@ -4,11 +4,6 @@ import pytest
 from hypothesis import settings
 
 import kernet_core as kc
-from kernet_core.analysis.training import Design, Study
-from kernet_core.data.features.screening import choose_features, screen
-from kernet_core.data.outcome.cohort import build_cohort
-from kernet_core.data.outcome.definition import OutcomeDefinition
-from kernet_core.data.read.reading import load_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -58,9 +53,12 @@ def clinic_file(clinic, tmp_path_factory):
 @pytest.fixture(scope="session")
 def study(clinic_file):
     """`clinic_file` analysed as the dashboard would."""
-    outcome = OutcomeDefinition(("days",), "status", ("dead",), id="patient_id", unit="days")
-    cohort = build_cohort(load_table(clinic_file), outcome)
-    design = Design(cohort, choose_features(cohort, screen(cohort), [], []), seed=0)
+    outcome = {"time": "days", "event": "status", "event_value": "dead", "unit": "days"}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KERNET_CACHE", str(clinic_file.with_name("cache")))
-        return Study(design.fit(kc.SurvivalKernet(random_state=0)), design)
+        return kc.study(clinic_file, id="patient_id", **outcome)
+
+
+@pytest.fixture(scope="session")
+def fit(study):
+    return study.fit

@@ -7,14 +7,15 @@ import numpy as np
 from sklearn.base import clone
 
 from kernet_core.analysis.accuracy.comparison import Accuracy, sample_note, score_forecasts
-from kernet_core.analysis.accuracy.peers import fit_baselines, matched_rows, model_name
+from kernet_core.analysis.accuracy.peers import fit_baselines, model_name
 from kernet_core.arrays import Ints
+from kernet_core.data.rows import Rows
 from kernet_core.errors import NotComputable, SettingError
 from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.outcome import Outcome
-from kernet_core.survival.splits import assign_folds, person_codes, sample_with_events
+from kernet_core.survival.splits import assign_folds, sample_with_events
 
 N_FOLDS = 5
 # Fewer than a held-out comparison scores, since pooled curves carry the knots of every fold.
@@ -37,11 +38,11 @@ def cross_validate(
     The models passed in lend their settings only, and are left as they are. Rows that share a
     value of `groups` (an ID) share a fold.
     """
-    frame, y = matched_rows(X, y)
-    name, people = model_name(model, others or {}), person_codes(groups, len(y))
+    given = Rows.of(X, y, groups)
+    frame, y, name = given.frame, given.y, model_name(model, others or {})
     templates = {name: model} | (others or {})
     rng, tracker = np.random.default_rng(seed), Tracker(progress)
-    folds = _folds(y, n_folds, rng, people)
+    folds = _folds(y, n_folds, rng)
     rows = sample_with_events(y, SCORED_ROWS, rng)
 
     notes = [f"Each row is scored by models fitted without its fold, one of {n_folds}."]
@@ -54,12 +55,8 @@ def cross_validate(
         training, fitted = (frame[kept], y[kept]), {}
         for done, (each, template) in enumerate(templates.items()):
             part = fitting.part(0.8 * done / len(templates), 0.8 * (done + 1) / len(templates))
-            fitted[each] = _fresh(template, seed).fit(
-                *training, groups=people[kept], progress=part.forward
-            )
-        baselines = fit_baselines(
-            *training, groups=people[kept], seed=seed, progress=fitting.part(0.8, 1).forward
-        )
+            fitted[each] = _fresh(template, seed).fit(*training, progress=part.forward)
+        baselines = fit_baselines(*training, seed=seed, progress=fitting.part(0.8, 1).forward)
         notes += baselines.notes
         models = {name: fitted[name]} | baselines | fitted
         scored = frame.iloc[rows[folds[rows] == fold]]
@@ -70,21 +67,19 @@ def cross_validate(
         for each in by_fold[0]
         if all(each in found for found in by_fold)
     }
-    accuracy = score_forecasts(
-        forecasts, y[rows], people[rows], rng, tracker.part(0.9, 1), folds[rows]
-    )
+    accuracy = score_forecasts(forecasts, y[rows], rng, tracker.part(0.9, 1), folds[rows])
     return accuracy.with_notes(*dict.fromkeys(notes))
 
 
-def _folds(y: Outcome, n_folds: int, rng: np.random.Generator, people: Ints) -> Ints:
+def _folds(y: Outcome, n_folds: int, rng: np.random.Generator) -> Ints:
     if not isinstance(n_folds, Integral) or n_folds < 2:
         raise SettingError(f"n_folds must be a whole number from 2 up, not {n_folds!r}.")
-    if (found := len(np.unique(people[y.event]))) < n_folds:
+    if (found := len(np.unique(y.people[y.event]))) < n_folds:
         raise NotComputable(
             f"{n_folds} folds need an event each, but the number of people with one is {found}. "
             "Use fewer folds, or more data."
         )
-    return assign_folds(y, n_folds, rng, people)
+    return assign_folds(y, n_folds, rng)
 
 
 def _fresh(template: SurvivalModel, seed: int) -> SurvivalModel:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kernet_core.errors import SettingError
+from kernet_core.storage.context import context_of
 
 if TYPE_CHECKING:
     from kernet_core.models.base import SurvivalModel
@@ -19,7 +20,7 @@ _QUOTED_TIMES: dict[str, list[float]] = {
 
 def usual_horizons(model: "SurvivalModel") -> list[float]:
     """The default horizons. Groups are ordered by their restricted mean at the last one."""
-    return round_horizons(model.horizon_, model.card_.unit)
+    return round_horizons(model.horizon_, context_of(model).unit)
 
 
 def parse_horizons(text: str) -> list[float]:

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.accuracy.peers import matched_rows
 from kernet_core.analysis.accuracy.verdict import MIN_EVENTS
 from kernet_core.arrays import Floats, Ints
+from kernet_core.data.rows import Rows
 from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.survival.metrics.bootstrap import Bootstrap
 from kernet_core.survival.metrics.brier import BrierLoss
 from kernet_core.survival.metrics.estimate import Estimate
 from kernet_core.survival.outcome import Outcome
-from kernet_core.survival.splits import person_codes, sample_rows
+from kernet_core.survival.splits import sample_rows
 
 # The rows, and the shuffles of each, are chosen to come to about this many forecasts in all.
 FORECASTS = 150_000
@@ -37,7 +37,8 @@ def permutation_importance(
     Gives feature, importance, lower and upper, most important first, for every column that the
     model uses. It tells what the model leans on, not what causes the event.
     """
-    frame, y = matched_rows(X, y)
+    given = Rows.of(X, y, people)
+    frame, y = given.frame, given.y
     rng, tracker = np.random.default_rng(seed), Tracker(progress, "Shuffling each feature")
     follow_up = model.predict_survival(frame.iloc[:1]).follow_up
     features = model.encoding_.columns
@@ -61,7 +62,7 @@ def permutation_importance(
     shares = stands_for / len(y)
     importance = rises @ shares
     estimate = Estimate(importance, (rises - importance[:, None]) * shares)
-    limits = Bootstrap(person_codes(people, len(y))[rows], rng).interval(estimate)
+    limits = Bootstrap(y.people[rows], rng).interval(estimate)
     lower, upper = limits if y.n_events >= MIN_EVENTS else (np.nan, np.nan)
     table = {"feature": features, "importance": importance, "lower": lower, "upper": upper}
     ranked = pd.DataFrame(table).sort_values("importance", ascending=False, kind="stable")

@@ -13,7 +13,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.groups.grouping import Lineup
+from kernet_core.analysis.groups.grouping import ClusterSets
 
 # Checking every part against the Vega-Lite schema takes longer than the rest of a page.
 alt.utils.schemapi.disable_debug_mode()
@@ -84,10 +84,10 @@ def source(table: str) -> alt.Chart:
     return alt.Chart(alt.NamedData(name=table))
 
 
-def set_colours(lineup: Lineup) -> list[str]:
+def set_colours(sets: ClusterSets) -> list[str]:
     """The one map from a group or cluster on show to its colour."""
-    palette = GROUP_COLOURS if lineup.are_groups else CLUSTER_COLOURS
-    return [palette[number % len(palette)] for number in range(len(lineup))]
+    palette = GROUP_COLOURS if sets.are_groups else CLUSTER_COLOURS
+    return [palette[number % len(palette)] for number in range(len(sets))]
 
 
 def wrapped(text: str, width: int, max_lines: int) -> str:

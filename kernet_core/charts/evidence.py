@@ -4,7 +4,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.groups.grouping import Lineup
+from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.charts.chart import (
     ACCENT,
@@ -18,13 +18,13 @@ from kernet_core.charts.chart import (
     time_title,
     tooltips,
 )
-from kernet_core.charts.tables import POPULATION_LABEL, cluster_labels
+from kernet_core.charts.wording import POPULATION_LABEL, cluster_labels
 
 _REST = "Other clusters"
 _MAX_STEPS = 150
 
 
-def shares_chart(evidence: Evidence, leading: Lineup, unit: str) -> Chart:
+def shares_chart(evidence: Evidence, leading: ClusterSets, unit: str) -> Chart:
     """The leading clusters' shares of the people at risk, step by step."""
     ledger = evidence.ledger[evidence.ledger["step_end"] >= (evidence.elapsed or 0)]
     ends = ledger["step_end"].unique()

@@ -1,4 +1,4 @@
-"""Charts with a line per feature: the heatmap, and bars for contrasts, importance and drift."""
+"""Charts with a line per feature: the groups' heatmap, and the contrast of two groups."""
 
 import altair as alt
 import numpy as np
@@ -6,22 +6,19 @@ import pandas as pd
 
 from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.profiles import EVERYONE, MEAN, Profiles
+from kernet_core.charts.bars import SPLIT_LINES, bar_chart
 from kernet_core.charts.chart import (
-    ACCENT,
     GREY,
     INK,
-    SECOND,
     Chart,
     colour_by_name,
     source,
     tooltips,
     wrapped,
 )
-from kernet_core.charts.tables import median_text
+from kernet_core.charts.wording import median_text
 
-MAX_BARS = 20
-_LINE_PIXELS, _BAR_PIXELS, _LETTER_PIXELS = 19, 30, 6.6
-_SPLIT_LINES = "split(datum.label, '\\n')"
+_LINE_PIXELS, _LETTER_PIXELS = 19, 6.6
 
 
 def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Chart:
@@ -57,7 +54,7 @@ def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Char
         labelAngle=0,
         labelFlush=False,
         labelOverlap=False,
-        labelExpr=_SPLIT_LINES,
+        labelExpr=SPLIT_LINES,
         labelPadding=6 + 14 * tallest,
         labelLineHeight=14,
         labelColor=INK,
@@ -112,45 +109,4 @@ def contrast_chart(contrast: pd.DataFrame, names: list[str], colours: list[str])
         }
     )
     colour = colour_by_name(sides, colours, 45)
-    return _bar_chart("What sets the two apart", bars, "Standardised difference", ".2f", colour)
-
-
-def importance_chart(importance: pd.DataFrame) -> Chart:
-    top = importance.sort_values("importance", ascending=False).head(MAX_BARS)
-    bars = top.rename(columns={"feature": "label", "importance": "value"})
-    axis = "Rise in the integrated Brier score when the column is shuffled"
-    return _bar_chart("Permutation importance", bars, axis, ".3~r", alt.ColorValue(ACCENT))
-
-
-def drift_chart(drift: pd.DataFrame) -> Chart:
-    top, names = drift.head(MAX_BARS), ["Notably different", "Much as in training"]
-    bars = pd.DataFrame(
-        {"label": top["feature"], "value": top["shift"], "name": np.where(top["notable"], *names)}
-    )
-    axis = "Share of rows that would have to change value to match training"
-    colour = colour_by_name(names, [SECOND, GREY])
-    return _bar_chart("How the features differ from training", bars, axis, ".1~%", colour)
-
-
-def _bar_chart(title: str, bars: pd.DataFrame, axis: str, form: str, colour: object) -> Chart:
-    lines = [wrapped(label, 40, max_lines=2) for label in bars["label"]]
-    # Labels that are cut to the same text stay separate bars.
-    bars = bars.assign(lines=[text + "\u200b" * number for number, text in enumerate(lines)])
-    names = alt.Axis(
-        labelLimit=300,
-        labelColor=INK,
-        labelFlush=False,
-        labelExpr=_SPLIT_LINES,
-        labelOffset=alt.ExprRef(expr="indexof(datum.value, '\\n') < 0 ? 0 : -7"),
-    )
-    y = alt.Y("lines:N", sort=None, title=None, axis=names)
-    x = alt.X("value:Q", title=axis, axis=alt.Axis(format=form, tickCount=6))
-    tips = tooltips(label="Feature", value=f"Value|{form}")
-    layers = [source("bars").mark_bar(size=16).encode(x=x, y=y, color=colour, tooltip=tips)]
-    if "lower" in bars:
-        layers.append(
-            source("bars")
-            .mark_rule(color=INK)
-            .encode(x=alt.X("lower:Q"), x2=alt.X2("upper:Q"), y=y)
-        )
-    return Chart.of(title, layers, _BAR_PIXELS * max(len(bars), 2), bars=bars)
+    return bar_chart("What sets the two apart", bars, "Standardised difference", ".2f", colour)

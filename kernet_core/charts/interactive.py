@@ -22,7 +22,7 @@ def map_figure(clusters: pd.DataFrame, groups: Groups, chosen: Sequence[int]) ->
     """A bubble per cluster, with its area in proportion to its members. Outliers are crosses."""
     largest, traces = clusters["people"].max(), []
     for number, (name, colour) in enumerate(
-        zip(groups.names, set_colours(groups.lineup), strict=True)
+        zip(groups.names, set_colours(groups.sets), strict=True)
     ):
         own = clusters[clusters["group"] == number]
         marker = {
@@ -67,7 +67,7 @@ def dendrogram_figure(tree: Tree, groups: Groups) -> go.Figure:
     group[tree.leaf_of_cluster] = groups.of_cluster
     for node, (a, b) in enumerate(tree.merges[:, :2].astype(int), start=n):
         group[node], size[node] = group[a] if group[a] == group[b] else -1, size[a] + size[b]
-    colours = [*set_colours(groups.lineup), GREY]
+    colours = [*set_colours(groups.sets), GREY]
     drawn = hierarchy.dendrogram(
         tree.merges,
         p=_DENDROGRAM_LEAVES,

@@ -27,7 +27,7 @@ from kernet_core.charts.chart import (
     tooltips,
     wrapped,
 )
-from kernet_core.charts.tables import median_text
+from kernet_core.charts.wording import median_text
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.kaplan_meier import KaplanMeier
 
@@ -45,9 +45,9 @@ def findings_chart(
     findings: Findings, unit: str, dashed: SurvivalCurves | None = None, only: Sequence[int] = ()
 ) -> Chart:
     """Each set's observed curve. `dashed` adds one model curve per set, which has no band."""
-    lineup, title = findings.lineup, f"Kaplan-Meier curves, {findings.population.label}"
-    sets = list(zip(lineup.names, set_colours(lineup), findings.curves, strict=True))
-    names, colours, curves = zip(*([sets[number] for number in only] or sets), strict=True)
+    sets, title = findings.sets, f"Kaplan-Meier curves, {findings.population.label}"
+    lines = list(zip(sets.names, set_colours(sets), findings.curves, strict=True))
+    names, colours, curves = zip(*([lines[number] for number in only] or lines), strict=True)
     return _chart(title, names, colours, curves, unit, dashed, 320)
 
 
@@ -150,10 +150,7 @@ def _risk_tables(
     cells = []
     for pixel, curve in zip(pixels, curves.values(), strict=True):
         counts = curve.counts_at(ticks)
-        for time, events, censored in zip(
-            ticks, counts["events"].round(), counts["censored"].round(), strict=True
-        ):
-            at_risk = max(curve.n - events - censored, 0)
+        for time, at_risk, censored, events in counts.itertuples(index=False):
             cells.append((pixel, time, f"{at_risk:,.0f}", f"{events:,.0f} / {censored:,.0f}"))
     labels = [wrapped(name, 22, max_lines=2) for name in curves]
     return {

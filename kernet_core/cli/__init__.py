@@ -6,15 +6,15 @@ import sys
 
 import click
 
+from kernet_core.cli import fit, inspect, predict, validate
 from kernet_core.cli.dashboard import app
-from kernet_core.cli.scoring import predict, validate
-from kernet_core.cli.training import fit, inspect
 from kernet_core.errors import KernetError
 from kernet_core.version import VERSION
 
 
 @click.group(
-    commands=[app, inspect, fit, predict, validate], context_settings={"max_content_width": 100}
+    commands=[app, inspect.inspect, fit.fit, predict.predict, validate.validate],
+    context_settings={"max_content_width": 100},
 )
 @click.version_option(VERSION, prog_name="kernet")
 def kernet() -> None:

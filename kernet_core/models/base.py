@@ -1,7 +1,6 @@
 """The contract that every model keeps."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Self, TypeAlias
 
@@ -11,64 +10,19 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from kernet_core.arrays import Floats, Ints
+from kernet_core.arrays import Floats
 from kernet_core.data.features.encoding import Encoding
-from kernet_core.data.features.sketch import Sketch
-from kernet_core.data.outcome.definition import OutcomeDefinition
-from kernet_core.data.read.options import ReadOptions
-from kernet_core.data.rows import as_frame
+from kernet_core.data.rows import Rows
 from kernet_core.errors import OutcomeError, SettingError
 from kernet_core.models.threads import one_blas_thread
 from kernet_core.progress import ProgressCallback, Tracker
+from kernet_core.survival.causes import Causes
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.metrics.concordance import concordance
 from kernet_core.survival.outcome import Outcome, as_outcome
-from kernet_core.survival.splits import person_codes
 
 State: TypeAlias = dict[str, Any]
 """What a model learned, as nested dicts whose leaves are JSON values or numeric arrays."""
-
-
-@dataclass(frozen=True)
-class ModelCard:
-    """What travels with a model besides what it learned: how its file was read, and its groups.
-
-    `fingerprint` is a hash of the cohort's outcomes and `split_seed` repeats its split, so that
-    a validation on the training file can keep to the rows that were held out. `sketch` tells
-    when another file repeats training rows. `date_features` are the features that were dates,
-    which another file must be read as too, and `censored_values` the statuses that meant active.
-    """
-
-    outcome: OutcomeDefinition | None = None
-    reading: ReadOptions = field(default_factory=ReadOptions)
-    caveats: tuple[str, ...] = ()
-    fingerprint: str = ""
-    split_seed: int = 0
-    linkage: str = "ward"
-    group_names: tuple[str, ...] = ()
-    group_of_cluster: tuple[int, ...] = ()
-    date_features: tuple[str, ...] = ()
-    censored_values: tuple[str, ...] = ()
-    sketch: Sketch = field(default_factory=Sketch, repr=False)
-
-    @property
-    def unit(self) -> str:
-        return self.outcome.unit if self.outcome else ""
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingRows:
-    """Validated rows to learn from. `people` gives rows of one person the same code."""
-
-    frame: pd.DataFrame
-    y: Outcome
-    people: Ints
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def __getitem__(self, rows: Ints) -> "TrainingRows":
-        return TrainingRows(self.frame.iloc[rows], self.y[rows], self.people[rows])
 
 
 class SurvivalModel(BaseEstimator, ABC):
@@ -76,7 +30,7 @@ class SurvivalModel(BaseEstimator, ABC):
 
     random_state: int | None
     encoding_: Encoding
-    card_: ModelCard
+    causes_: Causes
     horizon_: float
     """The 90th percentile of the training times: as far as curves are compared by default."""
 
@@ -89,16 +43,18 @@ class SurvivalModel(BaseEstimator, ABC):
         split. `progress` receives reports, and cancels the fit by returning True. A fit that
         fails or is cancelled leaves the model as it was.
         """
-        rng, rows = seeded_generator(self.random_state), _training_rows(X, y, groups)
+        rng, rows = seeded_generator(self.random_state), Rows.of(X, y, groups)
+        _check_learnable(rows.y)
         draft = type(self)(**self.get_params(deep=False))
         draft.encoding_ = Encoding.fit(rows.frame)
-        dates = (name for name in draft.encoding_.columns if rows.frame[name].dtype.kind == "M")
-        draft.card_ = ModelCard(date_features=tuple(dates))
+        draft.causes_ = rows.y.causes
         draft.horizon_ = float(np.quantile(rows.y.time, 0.9) or rows.y.time.max())
         tracker = Tracker(progress, "Training")
         with one_blas_thread():
             draft._fit(rows, rng, tracker)
         tracker.part(1, 1, "Done").report(1)
+        for learned in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, learned)
         self.__dict__.update(vars(draft))
         return self
 
@@ -111,7 +67,7 @@ class SurvivalModel(BaseEstimator, ABC):
         return self.risk_score(self.predict_survival(X))
 
     def risk_score(self, curves: SurvivalCurves) -> Floats:
-        return self.horizon_ - curves.restricted_mean(self.horizon_)
+        return curves.time_lost(self.horizon_)
 
     def score(self, X: Any, y: Any) -> float:
         """Antolini's concordance: 0.5 is chance and 1 is perfect."""
@@ -119,14 +75,16 @@ class SurvivalModel(BaseEstimator, ABC):
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        return np.array(self.encoding_.columns, dtype=object)
+        if not self.encoding_.named:
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(self.encoding_.seen, dtype=object)
 
     @property
     def n_features_in_(self) -> int:
-        return len(self.encoding_.columns)
+        return len(self.encoding_.seen or self.encoding_.columns)
 
     def get_state(self) -> State:
-        """What `_fit` learned, for the model file. The encoding and card are stored for it."""
+        """What `_fit` learned, for the model file. The encoding is stored for it."""
         raise NotImplementedError(f"{type(self).__name__} cannot be saved")
 
     def set_state(self, state: State) -> None:
@@ -140,10 +98,10 @@ class SurvivalModel(BaseEstimator, ABC):
 
     def _features(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        return as_frame(X)
+        return self.encoding_.align(X)
 
     @abstractmethod
-    def _fit(self, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker) -> None:
+    def _fit(self, rows: Rows, rng: np.random.Generator, tracker: Tracker) -> None:
         """Set the learned attributes. `encoding_` and `horizon_` are already fitted."""
 
     @abstractmethod
@@ -157,17 +115,21 @@ def seeded_generator(seed: Any) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def _training_rows(X: Any, y: Any, groups: Any) -> TrainingRows:
-    frame, outcome = as_frame(X), as_outcome(y)
-    if len(frame) != len(outcome):
-        raise OutcomeError(
-            f"X has {len(frame):,} rows and y has {len(outcome):,}. Give one outcome per row."
-        )
-    if not outcome.n_events:
+def _check_learnable(y: Outcome) -> None:
+    if not y.n_events:
         raise OutcomeError(
             "There are no events: every row is censored, so there is nothing to learn. "
             "Check which status value means the event."
         )
-    if not outcome.time.max():
+    if not y.time.max():
         raise OutcomeError("Every time is 0. Choose the column that holds the length of follow-up.")
-    return TrainingRows(frame, outcome, person_codes(groups, len(frame)))
+
+
+def refuse_shapes(y: Outcome, method: str, instead: str) -> None:
+    """For a method that knows one kind of event, and follows everyone from time zero."""
+    for present, shape in (
+        (y.entry is not None, "late entry"),
+        (y.has_competing, "competing events"),
+    ):
+        if present:
+            raise OutcomeError(f"{method} cannot take {shape}. Use {instead}, which can.")

@@ -7,8 +7,9 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from kernet_core.arrays import Bools, Floats, Ints
+from kernet_core.data.rows import Rows
 from kernet_core.errors import TrainingError
-from kernet_core.models.base import SurvivalModel, TrainingRows
+from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import Tracker
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.kaplan_meier import kaplan_meier
@@ -32,7 +33,7 @@ class NoFeatures(SurvivalModel):
     def __init__(self, *, random_state: int | None = None) -> None:
         self.random_state = random_state
 
-    def _fit(self, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker) -> None:
+    def _fit(self, rows: Rows, rng: np.random.Generator, tracker: Tracker) -> None:
         knots, curve = _knots(rows.y), kaplan_meier(rows.y)
         survival = curve.at(np.minimum(knots, curve.follow_up))
         self.curve_ = SurvivalCurves.from_steps(knots, survival[None, :], rows.y.time.max())
@@ -52,7 +53,7 @@ class _ProportionalHazards(SurvivalModel):
     def __init__(self, *, random_state: int | None = None) -> None:
         self.random_state = random_state
 
-    def _fit(self, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker) -> None:
+    def _fit(self, rows: Rows, rng: np.random.Generator, tracker: Tracker) -> None:
         inputs = self.encoding_.transform(rows.frame)
         self._learn(inputs, rows, rng, tracker)
         self.centre_ = float(np.median(self._log_hazard(inputs)))
@@ -70,7 +71,7 @@ class _ProportionalHazards(SurvivalModel):
 
     @abstractmethod
     def _learn(
-        self, inputs: Floats, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker
+        self, inputs: Floats, rows: Rows, rng: np.random.Generator, tracker: Tracker
     ) -> None: ...
 
     @abstractmethod
@@ -86,7 +87,7 @@ class Cox(_ProportionalHazards):
     coef_: Floats
 
     def _learn(
-        self, inputs: Floats, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker
+        self, inputs: Floats, rows: Rows, rng: np.random.Generator, tracker: Tracker
     ) -> None:
         from lifelines import CoxPHFitter
         from lifelines.exceptions import ConvergenceError
@@ -118,7 +119,7 @@ class XGBoostCox(_ProportionalHazards):
     """Boosted trees on Cox's partial likelihood, stopped early on a fifth of the rows."""
 
     def _learn(
-        self, inputs: Floats, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker
+        self, inputs: Floats, rows: Rows, rng: np.random.Generator, tracker: Tracker
     ) -> None:
         import xgboost
 
@@ -126,7 +127,7 @@ class XGBoostCox(_ProportionalHazards):
         # Its rule for ties depends on row order, so they are broken at random, events first.
         ranks = np.lexsort((rng.random(len(rows)), ~rows.y.event, rows.y.time)).argsort() + 1
         labels = np.where(rows.y.event, ranks, -ranks)
-        kept, held = hold_out(rows.y, 5, rng, rows.people)
+        kept, held = hold_out(rows.y, 5, rng)
         if not rows.y.event[held].any():
             raise TrainingError("XGBoost needs events in at least 5 people to know when to stop.")
         training, validation = (

@@ -60,24 +60,8 @@ def _file_name(table_name: str) -> str:
 
 
 def _cohort_options(cohort: Cohort) -> dict[str, Any]:
-    outcome, reading = cohort.definition, cohort.table.options
-    order = {None: None, True: "day", False: "month"}[reading.day_first]
-    return {
-        "time": outcome.time,
-        "start": outcome.start,
-        "end": outcome.end,
-        "cutoff": outcome.cutoff,
-        "event": outcome.event,
-        "event-value": outcome.event_values,
-        "exclude-value": outcome.excluded_values,
-        "id": outcome.id,
-        "unit": outcome.unit,
-        "blank": reading.blanks,
-        "type": [f"{column}={kind}" for column, kind in reading.types.items()],
-        "decimal": reading.decimal,
-        "date-order": order,
-        "sheet": reading.sheet,
-    }
+    options = cohort.definition.as_options() | cohort.table.options.as_options()
+    return {name.replace("_", "-"): value for name, value in options.items()}
 
 
 def _command(words: list[str], options: dict[str, Any]) -> str:

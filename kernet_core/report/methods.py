@@ -8,7 +8,7 @@ _LINKAGES = {"ward": "Ward's linkage weighted by cluster size", "complete": "com
 
 def training_methods(design: Design, groups: Groups, cross_validated: bool) -> str:
     training, held_out = design.split
-    repeats = len(set(design.cohort.people.tolist())) < len(design.cohort.people)
+    repeats = design.rows.y.has_repeats
     split = (
         f"The {len(training) + len(held_out):,} rows were split at random (seed {design.seed}), "
         f"stratified by event{' and with each ID on one side' * repeats}, into {len(training):,} "
@@ -42,9 +42,10 @@ def _model(groups: Groups) -> str:
         "tuna": "the published loss after a TUNA warm start",
         "cold": "the published loss from a cold start",
     }[model.method]
+    n_features = len(model.encoding_.columns)
     counts = "fine-tuned summaries" if model.tuned_ else "counts of events and people at risk"
     return (
-        f"A survival kernet (Chen, JMLR 2024) was fitted to {model.n_features_in_:,} features, "
+        f"A survival kernet (Chen, JMLR 2024) was fitted to {n_features:,} features, "
         f"with an embedding learned by {start}{' on separate rows' * model.sample_split}. "
         f"An ε-net gave {model.n_clusters_:,} clusters, and each forecast is the kernel-weighted "
         f"{counts} of nearby clusters on {len(model.grid_):,} time steps. The clusters were merged "

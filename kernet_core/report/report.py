@@ -1,44 +1,39 @@
 """One HTML file that opens offline: summaries of groups only, and never an individual's row."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from kernet_core.analysis.accuracy.comparison import Accuracy
-from kernet_core.analysis.accuracy.review import Validation, middle_horizon
+from kernet_core.analysis.accuracy.validation import Validation
 from kernet_core.analysis.groups.descriptions import Describer
-from kernet_core.analysis.groups.findings import OUTLIER_PEOPLE, Findings
+from kernet_core.analysis.groups.findings import OUTLIER_PEOPLE
 from kernet_core.analysis.groups.grouping import Groups
-from kernet_core.analysis.groups.populations import Rows
-from kernet_core.analysis.training import Study
+from kernet_core.analysis.training import Fit
 from kernet_core.charts import tables
-from kernet_core.charts.calibration import calibration_chart
 from kernet_core.charts.chart import Chart
-from kernet_core.charts.features import heatmap_chart
-from kernet_core.charts.kaplan_meier import findings_chart
-from kernet_core.charts.lines import score_chart
+from kernet_core.charts.drift import drift_table
 from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.errors import NotComputable
+from kernet_core.report.accuracy import accuracy_parts
 from kernet_core.report.command import changed_settings, fit_command, validate_command
+from kernet_core.report.groups import group_parts
 from kernet_core.report.methods import training_methods, validation_methods
 from kernet_core.storage.atomic import atomic_write
+from kernet_core.storage.context import context_of
 from kernet_core.version import VERSION
 
 _LIBRARIES = ("torch", "numpy", "scipy", "pandas", "scikit-learn", "lifelines")
 
 
-def study_report(
-    study: Study, groups: Groups, accuracy: Accuracy, horizons: Sequence[float]
-) -> str:
-    design, held_out = study.design, study.held_out
+def fit_report(fit: Fit, groups: Groups, accuracy: Accuracy, horizons: Sequence[float]) -> str:
+    design, held_out = fit.design, fit.held_out
     if design is None or held_out is None:
         raise NotComputable("A report needs held-out rows. Train on a file first.")
     training_rows, held_out_rows = design.split
@@ -47,8 +42,8 @@ def study_report(
     return _render(
         design.cohort,
         groups,
-        _group_parts(groups, held_out, study.describer, horizons),
-        _accuracy_parts(accuracy, groups, horizons),
+        group_parts(groups, held_out, fit.describer, horizons),
+        accuracy_parts(accuracy, groups, horizons),
         title="Survival analysis",
         flow=flow,
         excluded=design.exclusions,
@@ -63,69 +58,20 @@ def validation_report(validation: Validation, groups: Groups, horizons: Sequence
     return _render(
         validation.cohort,
         groups,
-        _group_parts(groups, rows, Describer.of(rows), horizons),
-        _accuracy_parts(validation.accuracy, groups, horizons),
+        group_parts(groups, rows, Describer.of(rows), horizons),
+        accuracy_parts(validation.accuracy, groups, horizons),
         title="Validation",
         flow=validation.cohort.flow,
         excluded={},
         methods=validation_methods(groups),
         command=validate_command(validation.cohort),
-        drift=tables.drift_table(validation.drift.head(15)),
+        drift=drift_table(validation.drift.head(15)),
     )
 
 
 def write_report(report: str, path: Path) -> None:
     with atomic_write(path) as file:
         file.write(report.encode())
-
-
-def _group_parts(
-    groups: Groups, rows: Rows, describer: Describer, horizons: Sequence[float]
-) -> dict[str, Any]:
-    every_group, unit = Findings(rows, groups.lineup), groups.model.card_.unit
-    # A profile or curve of a handful of people comes close to their rows.
-    sizes = rows.count_people(groups.lineup)
-    hidden = np.flatnonzero((sizes > 0) & (sizes < OUTLIER_PEOPLE))
-    of_cluster = np.where(np.isin(groups.of_cluster, hidden), -1, groups.of_cluster)
-    findings = Findings(rows, replace(groups.lineup, of_cluster=of_cluster))
-    descriptions = describer.describe(findings.lineup, rows)
-    outcomes = tables.outcome_table(
-        findings.table(horizons), findings.lineup, descriptions, horizons, unit
-    )
-    # With the whole cohort beside the other groups, a hidden one could be had by subtraction.
-    profiles = findings.profiles.of_sets_only() if len(hidden) else findings.profiles
-    return {
-        "rows_label": rows.label,
-        "replication": every_group.replication,
-        "hidden": [groups.names[number] for number in hidden],
-        "outcomes": outcomes.drop(index=hidden),
-        "curves": findings_chart(findings, unit),
-        "heatmap": heatmap_chart(findings, profiles, max_rows=40),
-        "table_one": tables.features_table(profiles.table_one()),
-    }
-
-
-def _accuracy_parts(
-    accuracy: Accuracy, groups: Groups, horizons: Sequence[float]
-) -> dict[str, Any]:
-    unit = groups.model.card_.unit
-    horizon = middle_horizon(accuracy, horizons)
-    when = tables.horizon_text(horizon, unit)
-    try:
-        charts = [calibration_chart(accuracy.calibration(horizon), when)]
-        capture = tables.capture_table(accuracy.capture(horizon))
-    except NotComputable:
-        charts, capture = [], None
-    if len(accuracy.brier):
-        charts.append(score_chart(accuracy.brier, "Brier score", unit))
-    return {
-        "accuracy": accuracy,
-        "scores": tables.scores_table(accuracy),
-        "differences": tables.differences_table(accuracy),
-        "accuracy_charts": charts,
-        "capture": capture,
-        "when": when,
-    }
 
 
 def _render(cohort: Cohort, groups: Groups, *parts: dict[str, Any], **fields: Any) -> str:
@@ -137,7 +83,7 @@ def _render(cohort: Cohort, groups: Groups, *parts: dict[str, Any], **fields: An
     settings = {"random_state": model.random_state} | changed_settings(groups)
     return pages.get_template("report.html").render(
         cohort=cohort,
-        caveats=list(dict.fromkeys([*cohort.caveats, *model.card_.caveats])),
+        caveats=list(dict.fromkeys([*cohort.caveats, *context_of(model).origin.caveats])),
         features=model.encoding_.columns,
         settings=", ".join(f"{name}={value!r}" for name, value in settings.items()),
         versions=", ".join(

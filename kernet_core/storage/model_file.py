@@ -15,13 +15,15 @@ from pydantic import TypeAdapter
 from kernet_core.data.features.encoding import Encoding
 from kernet_core.errors import ModelFileError
 from kernet_core.storage.atomic import atomic_write
+from kernet_core.storage.context import Context, context_of, with_context
+from kernet_core.storage.migrations import migrated
 from kernet_core.version import VERSION
 
 if TYPE_CHECKING:
     from kernet_core.models.base import SurvivalModel
 
 FORMAT = "kernet-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 8 * 2**30
 
 _HEADER = "model.json"
@@ -85,7 +87,8 @@ def to_bytes(model: "SurvivalModel") -> bytes:
         "kind": kind,
         "parameters": {k: v for k, v in model.get_params(deep=False).items() if k != "encoder"},
         "encoding": TypeAdapter(Encoding).dump_python(model.encoding_),
-        "card": TypeAdapter(type(model.card_)).dump_python(model.card_),
+        "context": TypeAdapter(Context).dump_python(context_of(model)),
+        "causes": model.causes_,
         "horizon": model.horizon_,
         "state": model.get_state(),
     }
@@ -130,8 +133,6 @@ def _unpack(file: BinaryIO) -> dict[str, bytes]:
 
 
 def _build_model(members: dict[str, bytes], encoder: Any) -> "SurvivalModel":
-    from kernet_core.models.base import ModelCard
-
     def bring_back(entry: dict[str, Any]) -> Any:
         # A column may be called $array too, but its entry names no member.
         if set(entry) != {_ARRAY} or entry[_ARRAY] not in members:
@@ -141,7 +142,7 @@ def _build_model(members: dict[str, bytes], encoder: Any) -> "SurvivalModel":
             raise ModelFileError(_DAMAGED)
         return array
 
-    header = json.loads(members[_HEADER], object_hook=bring_back)
+    header = migrated(json.loads(members[_HEADER], object_hook=bring_back))
     kind = getattr(import_module(_KINDS[header["kind"]]), header["kind"])
     model = kind(**{name: _as_tuples(value) for name, value in header["parameters"].items()})
     if encoder is not None:
@@ -149,11 +150,16 @@ def _build_model(members: dict[str, bytes], encoder: Any) -> "SurvivalModel":
             raise ModelFileError(f"A {header['kind']} has no encoder. Load it without one.")
         model.set_params(encoder=encoder)
     model.encoding_ = TypeAdapter(Encoding).validate_python(header["encoding"])
-    model.card_ = TypeAdapter(ModelCard).validate_python(header["card"])
+    model.causes_ = tuple(map(str, header["causes"]))
     model.horizon_ = float(header["horizon"])
     model.set_state(header["state"])
     _try_out(model)
-    return model
+    context = TypeAdapter(Context).validate_python(header["context"])
+    if not context.grouping.suits(getattr(model, "n_clusters_", 0)):
+        raise ModelFileError(
+            "This model file is damaged: its clusters and groups disagree. Save the model again."
+        )
+    return with_context(model, **vars(context))
 
 
 def _try_out(model: "SurvivalModel") -> None:

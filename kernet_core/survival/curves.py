@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from kernet_core.arrays import Floats
 from kernet_core.errors import SettingError
+from kernet_core.phrases import counted
+from kernet_core.survival.causes import ONE_CAUSE, Causes, cause_position
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,28 +21,47 @@ class SurvivalCurves:
     chance that row i is still event-free after `times[j]`. Nothing is known past the last
     knot, so every method gives NaN there. `elapsed` is set by `given`: the methods then count
     time from it, while `times` and `survival` stay those of the curves from time zero.
+
+    With competing events, `incidence[k, i, j]` is row i's chance of cause k by `times[j]`, and
+    these sum with `survival` to 1. A `cause` is a status value, and None is the event.
     """
 
     times: Floats
     survival: Floats
     elapsed: Floats | None = None
+    incidence: Floats | None = None
+    causes: Causes = ONE_CAUSE
 
     @classmethod
     def from_steps(cls, times: Floats, survival: Floats, follow_up: float) -> "SurvivalCurves":
         """Curves through the given points, starting from 1 and flat from the last to the end."""
-        start, end = int(times[0] > 0), int(times[-1] < follow_up)
-        knots = np.r_[[0.0] * start, times, [follow_up] * end]
-        values = np.ones((len(survival), len(knots)))
-        values[:, start : start + len(times)] = survival
-        values[:, -1] = survival[:, -1]
-        return cls(knots, values)
+        return cls(_knots(times, follow_up), _on_knots(survival, times, follow_up, start=1))
+
+    @classmethod
+    def from_hazards(
+        cls, times: Floats, hazards: Floats, follow_up: float, causes: Causes = ONE_CAUSE
+    ) -> "SurvivalCurves":
+        """Aalen-Johansen curves from hazards shaped (causes, rows, times), whose sum is up to 1."""
+        staying = 1 - hazards[0] if len(hazards) == 1 else (1 - hazards.sum(axis=0)).clip(0)
+        survival = np.cumprod(staying, axis=1)
+        incidence = None
+        if len(hazards) > 1:
+            incidence = _on_knots(incidence_from(hazards, survival), times, follow_up, start=0)
+        curves = cls.from_steps(times, survival, follow_up)
+        return replace(curves, incidence=incidence, causes=causes)
 
     def __len__(self) -> int:
         return len(self.survival)
 
     def __getitem__(self, rows: Any) -> "SurvivalCurves":
         elapsed = None if self.elapsed is None else np.atleast_1d(self.elapsed[rows])
-        return SurvivalCurves(self.times, np.atleast_2d(self.survival[rows]), elapsed)
+        survival, incidence = np.atleast_2d(self.survival[rows]), self.incidence
+        if incidence is not None:
+            incidence = incidence[:, rows].reshape(len(incidence), *survival.shape)
+        return replace(self, survival=survival, elapsed=elapsed, incidence=incidence)
+
+    def __repr__(self) -> str:
+        return f"SurvivalCurves({counted(len(self), 'row')}, up to time {self.follow_up:g})"
 
     @property
     def follow_up(self) -> float:
@@ -48,12 +69,34 @@ class SurvivalCurves:
         return float(self.times[-1])
 
     def at(self, times: ArrayLike) -> Floats:
-        """Survival at each time, shaped (rows, times)."""
+        """The chance of being free of every kind of event at each time, shaped (rows, times)."""
         return self._conditional(np.asarray(times, dtype=float).reshape(1, -1))
 
     def at_each(self, times: ArrayLike) -> Floats:
         """Each row's survival at its own time, shaped (rows,)."""
         return self._conditional(np.asarray(times, dtype=float).reshape(-1, 1))[:, 0]
+
+    def risk(self, times: ArrayLike, cause: object = None) -> Floats:
+        """The chance of the cause by each time, shaped (rows, times)."""
+        return self._risk(np.asarray(times, dtype=float).reshape(1, -1), cause)
+
+    def risk_each(self, times: ArrayLike, cause: object = None) -> Floats:
+        """Each row's risk by its own time, shaped (rows,)."""
+        return self._risk(np.asarray(times, dtype=float).reshape(-1, 1), cause)[:, 0]
+
+    def time_lost(self, horizon: float, cause: object = None) -> Floats:
+        """Expected time lost to the cause within the horizon: the area under its risk."""
+        spared = self._spared(cause)
+        if spared is self:
+            return horizon - self.restricted_mean(horizon)
+        return (horizon - spared.restricted_mean(horizon)) * spared._survived / self._survived
+
+    def mean(self, members: Floats) -> "SurvivalCurves":
+        """Weighted means of curves from time zero. `members` is shaped (sets, rows)."""
+        sizes = members.sum(axis=1, keepdims=True)
+        shares = members / np.where(sizes > 0, sizes, np.nan)
+        incidence = None if self.incidence is None else shares @ self.incidence
+        return replace(self, survival=shares @ self.survival, incidence=incidence)
 
     def given(self, elapsed: ArrayLike) -> "SurvivalCurves":
         """The curves from now on of rows that have already survived: S(elapsed + t) / S(elapsed).
@@ -74,11 +117,12 @@ class SurvivalCurves:
         """The time by which this share has had the event; inf when follow-up ends first."""
         if not 0 < share <= 1:
             raise SettingError(f"The share must be above 0 and at most 1, not {share:g}.")
-        target = (1 - share) * self._survived
-        fallen = self.survival <= target[:, None]
+        spared = self._spared(None)
+        target = spared._survived - share * self._survived
+        fallen = spared.survival <= target[:, None]
         rows, after = np.arange(len(self)), fallen.argmax(axis=1)
         before = np.maximum(after - 1, 0)
-        high, low = self.survival[rows, before], self.survival[rows, after]
+        high, low = spared.survival[rows, before], spared.survival[rows, after]
         part = np.divide(high - target, high - low, out=np.zeros(len(self)), where=high > low)
         time = self.times[before] + part * (self.times[after] - self.times[before])
         time = np.where(fallen[rows, after], time - self._origin, np.inf)
@@ -111,6 +155,19 @@ class SurvivalCurves:
         survived = self._from_zero(self.elapsed[:, None])[:, 0]
         return np.where(survived > 0, survived, np.nan)
 
+    def _spared(self, cause: object) -> "SurvivalCurves":
+        """The curves of not having had this cause, whatever else has happened."""
+        position = cause_position(self.causes, cause)
+        if self.incidence is None:
+            return self
+        return SurvivalCurves(self.times, 1 - self.incidence[position], self.elapsed)
+
+    def _risk(self, times: Floats, cause: object) -> Floats:
+        """(F(elapsed + t) - F(elapsed)) / S(elapsed), where S is free of every cause."""
+        spared = self._spared(cause)
+        risk = 1 - spared._conditional(times)
+        return risk if spared is self else risk * (spared._survived / self._survived)[:, None]
+
     def _conditional(self, times: Floats) -> Floats:
         if self.elapsed is None:
             return self._from_zero(times)
@@ -133,3 +190,22 @@ class SurvivalCurves:
         last = np.searchsorted(self.times, ends, side="right") - 1
         edge = self.survival[np.arange(len(self)), last] + self._from_zero(ends[:, None])[:, 0]
         return edge * (ends - self.times[last]) / 2
+
+
+def incidence_from(hazards: Floats, survival: Floats) -> Floats:
+    """Each cause's running risk, from hazards by step and the event-free chance after each."""
+    drops = hazards.copy()
+    drops[..., 1:] *= survival[..., :-1]
+    return drops.cumsum(axis=-1)
+
+
+def _knots(times: Floats, follow_up: float) -> Floats:
+    return np.r_[[0.0] * int(times[0] > 0), times, [follow_up] * int(times[-1] < follow_up)]
+
+
+def _on_knots(values: Floats, times: Floats, follow_up: float, start: float) -> Floats:
+    padded = np.full((*values.shape[:-1], len(_knots(times, follow_up))), float(start))
+    first = int(times[0] > 0)
+    padded[..., first : first + len(times)] = values
+    padded[..., -1] = values[..., -1]
+    return padded

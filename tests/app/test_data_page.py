@@ -108,7 +108,7 @@ def test_an_example_opens_in_one_click_with_its_credit(dashboard, name, rows):
 
 def test_the_first_page_waits_for_no_model_library():
     script = (
-        "import sys, app, kernet_core.ui.sources, kernet_core.ui.cohort_view;"
+        "import sys, app, kernet_core.ui.views.data.cohort;"
         "print({'torch', 'xgboost', 'lifelines', 'sklearn'} & set(sys.modules))"
     )
     shown = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)

@@ -84,7 +84,7 @@ def test_names_follow_to_every_page(trained):
 
 def test_a_records_page_shows_the_librarys_numbers(trained, clinic):
     trained.open("record").set("text_input", "Horizons", "100").set("text_input", "ID", "P007")
-    curve = trained.workspace.analysis.study.model.predict_survival(clinic[0].iloc[[6]])
+    curve = trained.workspace.analysis.fit.model.predict_survival(clinic[0].iloc[[6]])
     assert f"Risk by 100 days {1 - curve.at([100]).item():.1%}" in trained.text
     trained.set("number_input", "Already survived", 50)
     assert f"next 100 days {1 - curve.given(50).at([100]).item():.1%}" in trained.text
@@ -97,7 +97,7 @@ def test_a_what_if_shows_both_risks_and_flags_a_wild_value(trained, clinic):
     trained.set("text_input", "ID", "P007")
     assert "No edit" in trained.text
     trained.set("number_input", "age", 140)
-    model, record = trained.workspace.analysis.study.model, clinic[0].iloc[[6]]
+    model, record = trained.workspace.analysis.fit.model, clinic[0].iloc[[6]]
     old, new = (
         1 - model.predict_survival(r).at([100]).item() for r in (record, record.assign(age=140))
     )
@@ -155,7 +155,7 @@ def test_the_same_fit_again_keeps_the_groups_and_another_seed_does_not(trained):
     trained.open("clusters").set("number_input", "Number of groups", 7)
     assert trained.open("train").click("Train").workspace.analysis.groups.n_groups == 7
     trained.set("number_input", "Seed", 1).click("Train")
-    assert trained.workspace.analysis.study.model.random_state == 1
+    assert trained.workspace.analysis.fit.model.random_state == 1
 
 
 def test_a_large_file_is_scored_on_request_and_stays_scored(trained, monkeypatch):

@@ -71,7 +71,7 @@ def test_an_abandoned_analysis_is_freed_but_one_with_an_open_tab_is_kept(clinic_
     dashboard = Dashboard().upload("clinic.csv", clinic_file.read_bytes()).train()
     dashboard.visit_everything(["clusters", "record", "score"])
     workspace = dashboard.workspace
-    held = [weakref.ref(workspace.draft.table), weakref.ref(workspace.analysis.study.model)]
+    held = [weakref.ref(workspace.draft.table), weakref.ref(workspace.analysis.fit.model)]
     browsers._browsers.sweep(lambda tab: True, now=1e12)
     assert workspace.analysis is not None
     dashboard.open("train")

@@ -6,19 +6,21 @@ import pytest
 
 import kernet_core as kc
 from kernet_core.analysis.groups.findings import Findings
-from kernet_core.analysis.groups.grouping import Lineup
+from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.charts import tables
 from kernet_core.charts.evidence import moved_chart, shares_chart
 from kernet_core.charts.features import contrast_chart, heatmap_chart
+from kernet_core.charts.group_tables import features_table
 from kernet_core.charts.kaplan_meier import cohort_chart, findings_chart
 from kernet_core.charts.lines import Forecast, forecast_chart
+from kernet_core.charts.wording import median_text, percent_text, time_text
 
 NAMES = ["<img src=x>", "a.b[0] $5-$10", "=1+1"]
 
 
 @pytest.fixture(scope="module")
-def findings(study):
-    return Findings(study.held_out, kc.superclusters(study.model, 3).rename(NAMES).lineup)
+def findings(fit):
+    return Findings(fit.held_out, kc.superclusters(fit.model, 3).rename(NAMES).sets)
 
 
 def words(chart):
@@ -57,15 +59,15 @@ def test_edge_curves_can_be_drawn(time, event):
     assert "Everyone" in words(cohort_chart(kc.kaplan_meier(kc.Outcome(time, event)), ""))
 
 
-def test_charts_are_valid_vega_lite(study, findings):
-    first, second = (kc.explain(study.model, study.held_out.frame.iloc[[row]]) for row in (0, 1))
+def test_charts_are_valid_vega_lite(fit, findings):
+    first, second = (kc.explain(fit.model, fit.held_out.frame.iloc[[row]]) for row in (0, 1))
     times = np.linspace(0, 500, 20)
     forecast = Forecast("A", "red", first.curve.at(times)[0], first.band(times), solid_until=300)
     for chart in (
         findings_chart(findings, "days", findings.predicted),
         heatmap_chart(findings, findings.profiles, 60),
         contrast_chart(findings.compare(0, 2, 90).features, NAMES[:2], ["red", "blue"]),
-        shares_chart(first, Lineup.of_clusters(study.model, [first.cluster]), "days"),
+        shares_chart(first, ClusterSets.of_clusters(fit.model, [first.cluster]), "days"),
         moved_chart(first, second),
         forecast_chart(times, [forecast], "days", from_now=False),
     ):
@@ -74,7 +76,7 @@ def test_charts_are_valid_vega_lite(study, findings):
 
 
 def test_tables_show_names_as_text(findings):
-    html = str(tables.html_table(tables.features_table(findings.profiles.table_one()), 2))
+    html = str(tables.html_table(features_table(findings.profiles.table_one()), 2))
     assert "&lt;img src=x&gt;" in html
     assert "<img" not in html
 
@@ -82,12 +84,12 @@ def test_tables_show_names_as_text(findings):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (tables.median_text(np.inf, "days"), "not reached"),
-        (tables.median_text(156.333, "months"), "156.3 months"),
-        (tables.time_text(1, "years"), "1 year"),
-        (tables.percent_text(0.0001), "<0.1%"),
-        (tables.percent_text(0.9999), ">99.9%"),
-        (tables.percent_text(np.nan), "–"),
+        (median_text(np.inf, "days"), "not reached"),
+        (median_text(156.333, "months"), "156.3 months"),
+        (time_text(1, "years"), "1 year"),
+        (percent_text(0.0001), "<0.1%"),
+        (percent_text(0.9999), ">99.9%"),
+        (percent_text(np.nan), "–"),
     ],
 )
 def test_figures_are_worded_without_false_certainty(text, expected):

@@ -232,8 +232,8 @@ def test_the_input_is_not_overwritten_through_a_link():
 def test_without_dask_a_folder_says_what_to_install(monkeypatch):
     Path("parts").mkdir()
     monkeypatch.setitem(sys.modules, "dask", None)
-    for name in ("partitions", "distributed"):
-        monkeypatch.delitem(sys.modules, f"kernet_core.analysis.{name}", raising=False)
+    for name in ("partitions", "running"):
+        monkeypatch.delitem(sys.modules, f"kernet_core.analysis.distributed.{name}", raising=False)
     result = run("predict m.kernet parts --at 30 -o x.csv")
     assert result.status == 2
     assert "pip install" in result.err

@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 import kernet_core as kc
 from kernet_core.data.examples.simulate import no_signal, planted_groups, subscribers
 from kernet_core.models.baselines import Cox
-from kernet_core.models.kernet.counts import PSEUDO_RECORDS
+from kernet_core.models.kernet.clusters import PSEUDO_RECORDS
 from kernet_core.models.kernet.default.recipe import _sample
 from kernet_core.survival.metrics.brier import integrated_brier
 from kernet_core.survival.metrics.calibration import d_calibration

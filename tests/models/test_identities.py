@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import kernet_core as kc
 from kernet_core.models.kernet import net as net_module
-from kernet_core.models.kernet.counts import PSEUDO_RECORDS
+from kernet_core.models.kernet.clusters import PSEUDO_RECORDS
 from kernet_core.models.kernet.published.fine_tuning import TunableSummaries
 
 QUICK = {"method": "cold", "max_epochs": 3, "hidden_layers": [16], "random_state": 0}
@@ -80,7 +80,9 @@ def test_fine_tuning_starts_at_the_counts(clinic, model, monkeypatch, max_exact)
     np.testing.assert_allclose(start.at_risk, counts.at_risk, rtol=1e-6, atol=1e-8)
     hazard = tunable(points)
     curves = model.grid_.curves(hazard.detach().double().numpy())
-    np.testing.assert_allclose(curves.survival, model.forecast(points).survival, atol=1e-5)
+    np.testing.assert_allclose(
+        curves.survival, model.clusters_.forecast(points).survival, atol=1e-5
+    )
     assert torch.autograd.grad(hazard.sum(), tunable.own)[0].any()
 
 

@@ -11,8 +11,8 @@ from torch import nn
 
 import kernet_core as kc
 from kernet_core.data.features.encoding import Encoding
+from kernet_core.data.rows import Rows
 from kernet_core.errors import ModelFileError, SettingError, TrainingError
-from kernet_core.models.base import TrainingRows
 from kernet_core.models.baselines import Cox
 from kernet_core.models.kernet.counts import Summaries
 from kernet_core.models.kernet.grid import TimeGrid
@@ -116,7 +116,7 @@ def test_fine_tuning_undoes_the_blur_between_overlapping_clusters():
 
 def test_a_split_keeps_each_person_in_one_of_three_parts(clinic):
     X, y = clinic
-    rows = TrainingRows(X, y, np.arange(len(X)) // 3)
+    rows = Rows(X, y, np.arange(len(X)) // 3)
     parts = split_rows(rows, True, np.random.default_rng(0))
     assert [len(part) for part in parts] == [540, 180, 180]
     assert sum(len(set(part.people)) for part in parts) == 300
@@ -124,7 +124,7 @@ def test_a_split_keeps_each_person_in_one_of_three_parts(clinic):
 
 def test_with_a_split_the_encoder_never_sees_the_counted_outcomes(clinic):
     X, y = clinic
-    rows = TrainingRows(X, y, np.arange(len(X)))
+    rows = Rows(X, y, np.arange(len(X)))
     counted = split_rows(rows, True, np.random.default_rng(0))[1].people
     changed = kc.Outcome(np.where(np.isin(rows.people, counted), y.time / 9, y.time), y.event)
     settings = QUICK | {"method": "tuna", "sample_split": True, "hidden_layers": [8]}

@@ -9,35 +9,35 @@ import numpy as np
 import pytest
 
 import kernet_core as kc
-from kernet_core.analysis.accuracy.review import study_accuracy
+from kernet_core.analysis.accuracy.review import fit_accuracy
 from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.report.command import fit_command
-from kernet_core.report.report import study_report
+from kernet_core.report.report import fit_report
 
 NAMES = ["<script>alert(1)</script>", "it's $(mild)", "--low"]
 HORIZONS = [90, 365]
 
 
 @pytest.fixture(scope="module")
-def groups(study):
-    return kc.superclusters(study.model, 3).rename(NAMES)
+def groups(fit):
+    return kc.superclusters(fit.model, 3).rename(NAMES)
 
 
 @pytest.fixture(scope="module")
-def accuracy(study):
-    return study_accuracy(study, cross_validated=False)
+def accuracy(fit):
+    return fit_accuracy(fit, cross_validated=False)
 
 
 @pytest.fixture(scope="module")
-def report(study, groups, accuracy):
-    return study_report(study, groups, accuracy, HORIZONS)
+def report(fit, groups, accuracy):
+    return fit_report(fit, groups, accuracy, HORIZONS)
 
 
-def test_it_holds_every_part_with_the_pages_numbers(report, study, groups, accuracy):
+def test_it_holds_every_part_with_the_pages_numbers(report, fit, groups, accuracy):
     headings = re.findall("<h2>(.*)</h2>", report)
     assert headings == ["Cohort", "Methods", "Groups", "Accuracy", "Repeating this analysis"]
-    for survival in Findings(study.held_out, groups.lineup).table(HORIZONS)["survival_90"]:
+    for survival in Findings(fit.held_out, groups.sets).table(HORIZONS)["survival_90"]:
         assert f"{survival:.1%}" in report
     assert accuracy.verdict in report
     assert f"Kernet {kc.__version__}" in report
@@ -53,21 +53,21 @@ def test_it_names_nobody(report):
     assert not re.search(r"\bP\d{3}\b", report)
 
 
-def test_a_group_of_a_few_people_is_not_profiled(study, accuracy):
-    sizes = np.bincount(study.held_out.clusters)
+def test_a_group_of_a_few_people_is_not_profiled(fit, accuracy):
+    sizes = np.bincount(fit.held_out.clusters)
     tiny = int(np.flatnonzero((sizes > 0) & (sizes < 5))[0])
-    model = kc.superclusters(study.model, 2).model
+    model = kc.superclusters(fit.model, 2).model
     of_cluster = tuple(int(cluster != tiny) for cluster in range(model.n_clusters_))
     model.card_ = replace(model.card_, group_of_cluster=of_cluster)
-    report = study_report(study, Groups(model), accuracy, HORIZONS)
+    report = fit_report(fit, Groups(model), accuracy, HORIZONS)
     assert "fewer than 5 people: Group A" in report
     assert f"=\u00a0{225 - sizes[tiny]})" in report
     assert "=\u00a0225)" not in report
 
 
-def test_its_command_repeats_the_analysis(report, study, groups, clinic_file, tmp_path):
+def test_its_command_repeats_the_analysis(report, fit, groups, clinic_file, tmp_path):
     shutil.copy(clinic_file, tmp_path)
-    words = shlex.split(fit_command(study.design, groups, HORIZONS))
+    words = shlex.split(fit_command(fit.design, groups, HORIZONS))
     subprocess.run([sys.executable, "-m", "kernet_core.cli", *words[1:]], cwd=tmp_path, check=True)
     tables = [
         re.findall("<table>.*?</table>", html)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import kernet_core as kc
+from kernet_core.storage.context import context_of
 
 FOLDER = Path(__file__).parent
 EXPECTED = json.loads((FOLDER / "version1.json").read_text())
@@ -19,7 +20,10 @@ def test_a_version_1_file_forecasts_as_when_it_was_saved(name):
     model = kc.load(FOLDER / f"version1_{name}.kernet")
     survival = model.predict_survival(RECORDS).at(EXPECTED["times"])
     np.testing.assert_allclose(survival, EXPECTED[name]["survival"], atol=1e-9, equal_nan=False)
-    assert (model.card_.outcome.event_values, model.card_.unit) == (("yes",), "days")
+    assert (context_of(model).origin.outcome.event_values, context_of(model).unit) == (
+        ("yes",),
+        "days",
+    )
 
 
 @pytest.mark.parametrize("name", ["default", "published"])

@@ -57,5 +57,53 @@ tests <- list(
   "near ties" = test(c(0.3, 0.3 + 1e-13, 0.5, 0.7, 0.7 - 1e-12, 1), c(0, 1, 1, 1, 1, 0), c(0, 1, 1, 0, 1, 0))
 )
 
-values <- list(survival = as.character(packageVersion("survival")), curves = curves, tests = tests)
+# Late entry, counts, repeats of a person and competing events. R gets a copy of a row per count.
+shaped <- function(n, late, counts, repeats, n_causes) {
+  time <- rpois(n, 12) + 1
+  rows <- data.frame(
+    time = time, status = sample(0:n_causes, n, TRUE), group = sample(0:2, n, TRUE),
+    entry = if (late) floor(runif(n) * time) * rbinom(n, 1, 0.6) else 0,
+    count = if (counts) sample(1:4, n, TRUE) else 1,
+    person = if (repeats) sample(n %/% 2, n, TRUE) else seq_len(n)
+  )
+  units <- rows[rep(seq_len(n), rows$count), ]
+  units$id <- seq_len(nrow(units))
+  units$person <- if (repeats) units$person else units$id
+  free <- if (repeats) {
+    survfit(Surv(time, status > 0) ~ 1, units, cluster = person, conf.type = "log-log")
+  } else {
+    survfit(Surv(entry, time, status > 0) ~ 1, units, conf.type = "log-log")
+  }
+  states <- survfit(
+    Surv(entry, time, factor(status, 0:n_causes)) ~ 1, units,
+    id = id, conf.type = "log-log", influence = TRUE
+  )
+  # Each person's summed influence, whose first column is for the start of follow-up.
+  influence <- lapply(1:n_causes + 1, function(k) rowsum(states$influence.pstate[, -1, k], units$person))
+  widths <- diff(c(pmin(states$time, 12), 12))
+  # The score test with exact ties is the log-rank test, which survdiff lacks for late entry.
+  slices <- survSplit(Surv(entry, time, status == 1) ~ group, units, cut = 1:max(time), event = "event")
+  score <- coxph(Surv(rep(1, nrow(slices)), event) ~ factor(group) + strata(time), slices, ties = "exact")$score
+  list(
+    rows = as.list(rows), score = score,
+    table = list(
+      time = free$time, at_risk = free$n.risk, events = free$n.event, censored = free$n.censor,
+      survival = free$surv, lower = free$lower, upper = free$upper
+    ),
+    times = states$time, risk = t(states$pstate[, -1]),
+    error = if (repeats) t(sapply(influence, function(u) sqrt(colSums(u^2)))) else t(states$std.err[, -1]),
+    lost = drop(widths %*% states$pstate[, -1]),
+    lost_error = sapply(influence, function(u) sqrt(sum((u %*% widths)^2)))
+  )
+}
+
+shapes <- list(
+  "competing events" = shaped(60, FALSE, FALSE, FALSE, 2),
+  "late entry" = shaped(60, TRUE, FALSE, FALSE, 2),
+  "counts" = shaped(40, FALSE, TRUE, FALSE, 3),
+  "late entry and counts" = shaped(50, TRUE, TRUE, FALSE, 3),
+  "repeats of a person" = shaped(60, FALSE, FALSE, TRUE, 2)
+)
+
+values <- list(survival = as.character(packageVersion("survival")), curves = curves, tests = tests, shapes = shapes)
 writeLines(toJSON(values, digits = NA, na = "null", pretty = TRUE), "r_values.json")

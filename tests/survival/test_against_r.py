@@ -49,3 +49,35 @@ def test_log_rank_equals_survdiff(name):
     found = log_rank(kc.Outcome(expected["time"], expected["event"]), expected["group"])
     for field in ("statistic", "degrees", "p_value"):
         assert_equals_r([getattr(found, field)], expected[field])
+
+
+@pytest.fixture(params=R["shapes"])
+def shape(request):
+    expected = R["shapes"][request.param]
+    rows = dict(expected["rows"])
+    groups, competing = rows.pop("group"), range(2, len(expected["risk"]) + 1)
+    return kc.Outcome.from_status(**rows, competing=competing), groups, expected
+
+
+def test_curve_and_band_of_each_shape_equal_survfit(shape):
+    y, _, expected = shape
+    table = kc.kaplan_meier(y).table
+    for column, values in expected["table"].items():
+        assert_equals_r(table[column], values)
+
+
+def test_log_rank_of_each_shape_equals_the_exact_score_test(shape):
+    y, groups, expected = shape
+    assert [log_rank(y, groups).statistic] == pytest.approx(expected["score"], abs=1e-8)
+
+
+def test_incidence_time_lost_and_their_errors_equal_survfit(shape):
+    y, _, expected = shape
+    curve, times = kc.cumulative_incidence(y), expected["times"]
+    for k, cause in enumerate(y.causes):
+        assert_equals_r(curve.risk(times, cause), expected["risk"][k])
+        assert_allclose(curve.standard_error(times, cause), expected["error"][k], atol=1e-7)
+        lost = curve.time_lost(12, cause)
+        assert_equals_r([lost.estimate], [expected["lost"][k]])
+        assert_equals_r([lost.standard_error], [expected["lost_error"][k]])
+    assert_allclose(curve.incidence.sum(axis=0) + curve.event_free.survival, 1, atol=1e-12)

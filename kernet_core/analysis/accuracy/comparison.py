@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.accuracy.peers import Baselines, fit_baselines, matched_rows, model_name
+from kernet_core.analysis.accuracy.peers import Baselines, fit_baselines, model_name
 from kernet_core.analysis.accuracy.score_tables import ScoreTables
 from kernet_core.analysis.accuracy.verdict import write_verdict
 from kernet_core.arrays import Ints
+from kernet_core.data.rows import Rows
 from kernet_core.errors import NotComputable, SettingError
 from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import ProgressCallback, Tracker
@@ -20,7 +21,7 @@ from kernet_core.survival.metrics.bootstrap import Bootstrap
 from kernet_core.survival.metrics.calibration import calibration_at, capture_at
 from kernet_core.survival.metrics.estimate import scored_outcome
 from kernet_core.survival.outcome import Outcome
-from kernet_core.survival.splits import person_codes, sample_with_events
+from kernet_core.survival.splits import sample_with_events
 
 SCORED_ROWS = 20_000
 FEW_EVENTS = 100
@@ -94,11 +95,12 @@ def evaluate(
         raise SettingError("There are no forecasts to score. Give at least one model's curves.")
     for curves in forecasts.values():
         y = scored_outcome(curves, y)
+    source, y = y.with_people(people).units()
 
     def forecast(rows: Ints) -> dict[str, SurvivalCurves]:
-        return {name: curves[rows] for name, curves in forecasts.items()}
+        return {name: curves[source[rows]] for name, curves in forecasts.items()}
 
-    return _score_sample(forecast, y, people, seed, Tracker(progress))
+    return _score_sample(forecast, y, seed, Tracker(progress))
 
 
 def compare(
@@ -121,7 +123,8 @@ def compare(
     `groups` holds the training rows' IDs and `people` those of the test rows.
     """
     tracker, others = Tracker(progress), others or {}
-    frame, y = matched_rows(X_test, y_test)
+    tested = Rows.of(X_test, y_test, people)
+    frame, y = tested.frame, tested.y
     name = model_name(model, others)
     if baselines is None:
         fitting = tracker.part(0, 0.5, "Fitting the baselines")
@@ -137,21 +140,20 @@ def compare(
             curves[label] = each.predict_survival(sample)
         return curves
 
-    accuracy = _score_sample(forecast, y, people, seed, tracker.part(0.6, 1))
+    accuracy = _score_sample(forecast, y, seed, tracker.part(0.6, 1))
     return accuracy.with_notes(*baselines.notes)
 
 
 def score_forecasts(
     forecasts: dict[str, SurvivalCurves],
     y: Outcome,
-    people: Ints,
     rng: np.random.Generator,
     tracker: Tracker,
     folds: Ints | None = None,
 ) -> Accuracy:
     """Score every row given. With `folds`, rows are ranked only against those of their fold."""
     follow_up = _shared_follow_up(forecasts)
-    tables = ScoreTables(y, follow_up, Bootstrap(people, rng), folds)
+    tables = ScoreTables(y, follow_up, Bootstrap(y.people, rng), folds)
     scoring = tracker.part(0, 1, "Scoring the forecasts")
     for done, (name, curves) in enumerate(forecasts.items()):
         scoring.report(done / len(forecasts))
@@ -190,13 +192,12 @@ def sample_note(n_scored: int, n_rows: int) -> list[str]:
 def _score_sample(
     forecast: Callable[[Ints], dict[str, SurvivalCurves]],
     y: Outcome,
-    people: Any,
     seed: int,
     tracker: Tracker,
 ) -> Accuracy:
-    rng, codes = np.random.default_rng(seed), person_codes(people, len(y))
+    rng = np.random.default_rng(seed)
     rows = sample_with_events(y, SCORED_ROWS, rng)
-    accuracy = score_forecasts(forecast(rows), y[rows], codes[rows], rng, tracker)
+    accuracy = score_forecasts(forecast(rows), y[rows], rng, tracker)
     return accuracy.with_notes(*sample_note(len(rows), len(y)))
 
 

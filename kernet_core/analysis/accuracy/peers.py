@@ -4,16 +4,14 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from kernet_core.analysis.accuracy.verdict import NO_FEATURES
-from kernet_core.data.rows import as_frame
-from kernet_core.errors import Cancelled, NotComputable, OutcomeError, SettingError
+from kernet_core.data.rows import Rows
+from kernet_core.errors import Cancelled, SettingError
 from kernet_core.models.base import SurvivalModel
 from kernet_core.models.baselines import Cox, NoFeatures, XGBoostCox
 from kernet_core.progress import ProgressCallback, Tracker
-from kernet_core.survival.outcome import Outcome, as_outcome
-from kernet_core.survival.splits import person_codes, sample_with_events
+from kernet_core.survival.splits import sample_with_events
 
 BASELINES: dict[str, type[SurvivalModel]] = {
     NO_FEATURES: NoFeatures,
@@ -41,10 +39,11 @@ def fit_baselines(
     progress: ProgressCallback | None = None,
 ) -> Baselines:
     """Fit "No features", "Cox" and "XGBoost" on these rows, or on a sample if there are many."""
-    frame, y = matched_rows(X, y)
+    given = Rows.of(X, y, groups)
+    frame, y = given.frame, given.y
     limit = min(BASELINE_ROWS, BASELINE_CELLS // max(frame.shape[1], 1))
     rows = sample_with_events(y, limit, np.random.default_rng(seed))
-    sample, people = frame.iloc[rows], person_codes(groups, len(y))[rows]
+    sample = frame.iloc[rows]
     fitted, tracker = Baselines(), Tracker(progress, "Fitting the baselines")
     if len(rows) < len(y):
         fitted.notes += (
@@ -54,27 +53,13 @@ def fit_baselines(
     for done, (name, kind) in enumerate(BASELINES.items()):
         fitting = tracker.part(done / len(BASELINES), (done + 1) / len(BASELINES))
         try:
-            fitted[name] = kind(random_state=seed).fit(
-                sample, y[rows], groups=people, progress=fitting.forward
-            )
+            fitted[name] = kind(random_state=seed).fit(sample, y[rows], progress=fitting.forward)
         except Cancelled:
             raise
         except ValueError as error:
             # Our errors are ValueErrors, as are those of lifelines, XGBoost and NumPy's solvers.
             fitted.notes += (f"{name} is left out, as it could not be fitted. {error}",)
     return fitted
-
-
-def matched_rows(X: Any, y: Any) -> tuple[pd.DataFrame, Outcome]:
-    """Features and outcomes for the same rows."""
-    frame, outcome = as_frame(X), as_outcome(y)
-    if len(frame) != len(outcome):
-        raise OutcomeError(
-            f"X has {len(frame):,} rows, but y has {len(outcome):,}. They must match."
-        )
-    if not len(outcome):
-        raise NotComputable("There are no rows to work with.")
-    return frame, outcome
 
 
 def model_name(model: SurvivalModel, others: Collection[str]) -> str:

@@ -31,7 +31,7 @@ except ImportError as error:
         "pip install 'dask[dataframe,distributed]'"
     ) from error
 
-Source: TypeAlias = dd.DataFrame | str | PathLike[str]
+Partitioned: TypeAlias = dd.DataFrame | str | PathLike[str]
 """A Dask DataFrame, or a Parquet file or folder that every worker can read."""
 Scheduler: TypeAlias = distributed.Client | str | None
 """An address or a client. With None, Dask's current client or its local threads do the work."""
@@ -95,7 +95,7 @@ class Partitions:
     from_files: bool
 
     @classmethod
-    def open(cls, source: Source, options: ReadOptions) -> "Partitions":
+    def open(cls, source: Partitioned, options: ReadOptions) -> "Partitions":
         if isinstance(source, dd.DataFrame):
             return cls(source, options, from_files=False)
         if not isinstance(source, str | PathLike):

@@ -11,16 +11,15 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.distributed.partitions import (
+    Partitioned,
     Partitions,
     Scheduler,
-    Source,
     connect,
     delayed,
 )
 from kernet_core.analysis.groups.grouping import Groups, superclusters
 from kernet_core.analysis.predict.run import ScoredPart, ScoringRun
 from kernet_core.analysis.predict.scorer import Scorer, reading_like_training
-from kernet_core.analysis.training import card_for
 from kernet_core.data.features.screening import choose_features, screen
 from kernet_core.data.names import find_column
 from kernet_core.data.outcome.cohort import Cohort, build_cohort
@@ -34,6 +33,7 @@ from kernet_core.models.kernet.counts import Counts
 from kernet_core.models.kernet.estimator import SurvivalKernet
 from kernet_core.models.kernet.grid import TimeGrid
 from kernet_core.progress import ProgressCallback, Tracker
+from kernet_core.storage.context import with_context
 from kernet_core.storage.exports import write_table
 from kernet_core.survival.outcome import Outcome
 
@@ -44,7 +44,7 @@ _DEFAULTS = ReadOptions()
 
 def fit_partitions(
     model: SurvivalKernet,
-    source: Source,
+    source: Partitioned,
     *,
     time: str,
     event: str,
@@ -68,7 +68,12 @@ def fit_partitions(
 
 
 def count_partitions(
-    model: SurvivalKernet, source: Source, *, time: str, event: str, scheduler: Scheduler = None
+    model: SurvivalKernet,
+    source: Partitioned,
+    *,
+    time: str,
+    event: str,
+    scheduler: Scheduler = None,
 ) -> Counts:
     """What `model.count` gives for all the rows, added up over the partitions."""
     opened = Partitions.open(source, reading_like_training(Groups(model)))
@@ -80,7 +85,7 @@ def count_partitions(
 
 def score_partitions(
     model: SurvivalKernet,
-    source: Source,
+    source: Partitioned,
     output: str | PathLike[str],
     *,
     horizons: Sequence[float],
@@ -105,7 +110,7 @@ def check_outside(output: Path, source: str | PathLike[str]) -> None:
 
 
 def scored_parts(
-    scorer: Scorer, source: Source, scheduler: Scheduler, options: ReadOptions
+    scorer: Scorer, source: Partitioned, scheduler: Scheduler, options: ReadOptions
 ) -> Iterator[ScoredPart]:
     """Each partition's scores, in order. Only as many as keep the workers busy are held at once."""
     opened, shared = Partitions.open(source, options), delayed(scorer, traverse=False)
@@ -121,7 +126,7 @@ def scored_parts(
 
 
 def draw_sample(
-    source: Source,
+    source: Partitioned,
     seed: int | None,
     scheduler: Scheduler,
     options: ReadOptions = _DEFAULTS,
@@ -137,7 +142,7 @@ def fit_from_sample(
     model: SurvivalKernet,
     sample: Cohort,
     features: Sequence[str],
-    source: Source,
+    source: Partitioned,
     scheduler: Scheduler,
     progress: ProgressCallback | None = None,
 ) -> SurvivalKernet:
@@ -149,23 +154,25 @@ def fit_from_sample(
         raise FeatureError(f"'{used.pop()}' defines the outcome, so it cannot be a feature.")
     tracker, draft = Tracker(progress), type(model)(**model.get_params(deep=False))
     learning = tracker.part(0, 0.6).forward
-    draft.fit(sample.frame[features], sample.outcome, groups=sample.people, progress=learning)
+    draft.fit(sample.frame[features], sample.outcome, progress=learning)
 
     tracker.part(0.6, 1, "Counting every partition").report(0)
     parts = Partitions.open(source, sample.table.options).parts()
     reader = delayed(_OutcomeReader.like(sample), traverse=False)
     with connect(scheduler) as workers:
         extents = np.array(workers.compute(*(reader.extent(part) for part in parts)))
-    draft.grid_ = _extended(draft.grid_, *extents[:, 1:].max(axis=0))
+    grid = _extended(draft.grid_, *extents[:, 1:].max(axis=0))
+    draft.clusters_ = replace(draft.clusters_, grid=grid)
     shared = delayed(draft, traverse=False)
-    draft.counts_ = _add_up([reader.count(shared, part) for part in parts], scheduler)
+    counts = _add_up([reader.count(shared, part) for part in parts], scheduler)
+    draft.clusters_ = replace(draft.clusters_, counts=counts)
 
     caveats = [f"In the sample that the clusters were learned on: {c}" for c in sample.caveats]
     n_rows, n_counted = int(extents[:, 0].sum()), int(draft.counts_.sizes.sum())
     if n_counted < n_rows:
         lost = f"{n_rows - n_counted:,} of {n_rows:,} rows"
         caveats.append(f"{lost} were left out for their time or status.")
-    draft.card_ = replace(card_for(draft.card_, sample), caveats=tuple(caveats))
+    draft = with_context(draft, origin=replace(sample.origin, caveats=tuple(caveats)))
     tracker.part(1, 1, "Done").report(1)
     model.__dict__.update(vars(draft))
     return model

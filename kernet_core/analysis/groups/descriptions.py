@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kernet_core.analysis.groups.grouping import Lineup
-from kernet_core.analysis.groups.populations import Population, Rows
+from kernet_core.analysis.groups.grouping import ClusterSets
+from kernet_core.analysis.groups.populations import Placed, Population
 from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.features.encoding import Encoding
 from kernet_core.data.features.kinds import Feature, NumberFeature, number_label, quantile_edges
@@ -42,10 +42,12 @@ class Describer:
     @classmethod
     def of(cls, training: Population) -> "Describer":
         encoding, bins, clusters = training.model.encoding_, None, None
-        if isinstance(training, Rows):
+        if isinstance(training, Placed):
             rows = sample_rows(len(training.y), _SEARCH_ROWS, np.random.default_rng(0))
             frame, clusters = training.frame.iloc[rows], training.clusters[rows]
-            encoding = Encoding(tuple(map(_finer, encoding.features, encoding.read(frame))))
+            encoding = replace(
+                encoding, features=tuple(map(_finer, encoding.features, encoding.read(frame)))
+            )
             bins = encoding.bins(frame)
         found = [
             (text, number, accepts)
@@ -55,25 +57,25 @@ class Describer:
         texts, features, accepts = zip(*found, strict=True)
         return cls(encoding, list(texts), np.array(features), list(accepts), bins, clusters)
 
-    def describe(self, lineup: Lineup, shown: Population) -> list[Description]:
+    def describe(self, sets: ClusterSets, shown: Population) -> list[Description]:
         """Rules are found on training rows, and their fit is measured on the rows shown."""
-        if len(lineup) == 1:
+        if len(sets) == 1:
             return [Description("everyone", 1.0, 1.0)]
-        if isinstance(shown, Rows):
-            rules = [self._search(lineup, number) for number in range(len(lineup))]
-            return self._measure(rules, lineup, shown)
+        if isinstance(shown, Placed):
+            rules = [self._search(sets, number) for number in range(len(sets))]
+            return self._measure(rules, sets, shown)
         # Counts hold one feature at a time, so without rows only a single term can be measured.
         everyone = self._meeting(shown.profiles.sum(axis=0))
         descriptions = []
-        for profile in lineup.pool(shown.profiles):
+        for profile in sets.pool(shown.profiles):
             hits, size = self._meeting(profile), profile[self.encoding.bin_slices[0]].sum()
             best = int(np.argmax(hits / np.maximum(everyone + size, 1)))
             descriptions.append(_description(self._rule([best]), hits[best], size, everyone[best]))
         return descriptions
 
-    def _search(self, lineup: Lineup, number: int) -> list[int]:
+    def _search(self, sets: ClusterSets, number: int) -> list[int]:
         assert self.bins is not None and self.clusters is not None
-        bins, inside = self.bins, (lineup.of_cluster[self.clusters] == number).astype(np.intp)
+        bins, inside = self.bins, (sets.of_cluster[self.clusters] == number).astype(np.intp)
         size, terms, score = inside.sum(), list[int](), 0.0
         while len(terms) < MAX_TERMS:
             others, hits = map(self._meeting, self.encoding.tally_bins(bins, inside, 2))
@@ -100,13 +102,15 @@ class Describer:
         rule = ", ".join(f"{name} {' and '.join(sorted(texts))}" for name, texts in parts.items())
         return rule or "no short rule fits"
 
-    def _measure(self, rules: list[list[int]], lineup: Lineup, shown: Rows) -> list[Description]:
+    def _measure(
+        self, rules: list[list[int]], sets: ClusterSets, shown: Placed
+    ) -> list[Description]:
         used = {int(self.features[term]) for terms in rules for term in terms}
         features = {number: self.encoding.features[number] for number in used}
         bins = {number: f.bin(f.read(shown.frame[f.name])) for number, f in features.items()}
-        sets, descriptions = lineup.of_cluster[shown.clusters], []
+        labels, descriptions = sets.of_cluster[shown.clusters], []
         for number, terms in enumerate(rules):
-            meets, inside = np.ones(len(sets), dtype=bool), sets == number
+            meets, inside = np.ones(len(labels), dtype=bool), labels == number
             for term in terms:
                 meets &= self.accepts[term].take(bins[self.features[term]])
             descriptions.append(

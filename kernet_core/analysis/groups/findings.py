@@ -7,31 +7,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.groups.grouping import Lineup
-from kernet_core.analysis.groups.populations import Population, Rows
+from kernet_core.analysis.groups.grouping import ClusterSets
+from kernet_core.analysis.groups.populations import Placed, Population
 from kernet_core.analysis.groups.profiles import Profiles
-from kernet_core.analysis.horizons import usual_horizons
-from kernet_core.errors import NotComputable
-from kernet_core.models.kernet.counts import step_hazard
+from kernet_core.analysis.groups.replication import Replication, replication
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.kaplan_meier import KaplanMeier, RestrictedMean
-from kernet_core.survival.log_rank import log_rank
+from kernet_core.survival.outcome import Outcome
 
 MIN_PEOPLE, MIN_EVENTS = 30, 10
 OUTLIER_PEOPLE = 5
 MIN_AT_RISK = 10
-SIGNIFICANCE = 0.05
 # Curves are compared at many times, so a gap must pass a stricter limit than a single test's.
 _CLEAR_GAP_Z = 2.58
-
-
-@dataclass(frozen=True)
-class Replication:
-    """Whether the groups differ in rows that the model never saw, and the sentence that says so."""
-
-    replicates: bool
-    sentence: str
-    p_value: float = np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,24 +35,24 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """What one population shows about one lineup."""
+    """What one population shows about one sets."""
 
     population: Population
-    lineup: Lineup
+    sets: ClusterSets
 
     @cached_property
     def curves(self) -> list[KaplanMeier | None]:
         """Each set's Kaplan-Meier curve, or None if nobody on show is in it."""
-        return self.population.curves(self.lineup)
+        return self.population.curves(self.sets)
 
     @cached_property
     def profiles(self) -> Profiles:
-        return Profiles.of(self.population, self.lineup)
+        return Profiles.of(self.population, self.sets)
 
     @cached_property
     def predicted(self) -> SurvivalCurves | None:
         rows = self.population
-        return rows.mean_forecasts(self.lineup) if isinstance(rows, Rows) else None
+        return rows.mean_forecasts(self.sets) if isinstance(rows, Placed) else None
 
     @cached_property
     def fine_tuned(self) -> SurvivalCurves | None:
@@ -72,16 +60,16 @@ class Findings:
         model = self.population.model
         if model.tuned_ is None:
             return None
-        own = model.grid_.curves(step_hazard(model.tuned_.events, model.tuned_.at_risk))
-        sizes, pool = model.counts_.sizes[:, None], self.lineup.pool
+        own = model.clusters_.curves(model.tuned_.hazards)
+        sizes, pool = model.counts_.sizes[:, None], self.sets.pool
         return SurvivalCurves(own.times, pool(sizes * own.survival) / pool(sizes))
 
     def table(self, horizons: Sequence[float]) -> pd.DataFrame:
         """A row per set, with 95% limits. The restricted mean runs to the last horizon."""
-        outlying = self.lineup.pool(self.population.model.counts_.sizes) < OUTLIER_PEOPLE
-        rows, counts = [], self.population.count_people(self.lineup)
+        outlying = self.sets.pool(self.population.model.counts_.sizes) < OUTLIER_PEOPLE
+        rows, counts = [], self.population.count_people(self.sets)
         for name, curve, people, outlier in zip(
-            self.lineup.names, self.curves, counts, outlying, strict=True
+            self.sets.names, self.curves, counts, outlying, strict=True
         ):
             n_rows, events = (curve.n, curve.n_events) if curve else (0, 0)
             small = people < MIN_PEOPLE or events < MIN_EVENTS
@@ -94,31 +82,7 @@ class Findings:
 
     @cached_property
     def replication(self) -> Replication:
-        rows = self.population
-        if len(self.lineup) < 2:
-            return Replication(False, "There is only one group: nothing sets these records apart.")
-        if not isinstance(rows, Rows) or not rows.unseen:
-            return Replication(
-                False,
-                "These are the rows that the groups were learned from, so their curves spread "
-                "too far. They describe the groups, and test nothing.",
-            )
-        # A person's repeated rows are not independent evidence.
-        chosen = rows.one_per_person
-        try:
-            test = log_rank(rows.y[chosen], self.lineup.of_cluster[rows.clusters[chosen]])
-        except NotComputable as reason:
-            return Replication(False, f"The groups are untested in the {rows.label}. {reason}")
-        p = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
-        result = f"log-rank χ² = {test.statistic:.1f} on {test.degrees} df, {p}"
-        if not test.p_value < SIGNIFICANCE:
-            sentence = f"The groups' differences could be chance in the {rows.label} ({result})."
-        elif not self._keeps_order():
-            sentence = f"The groups differ in the {rows.label} ({result}), but in another order."
-        else:
-            sentence = f"The groups' outcomes differ in the {rows.label} too ({result})."
-            return Replication(True, sentence, test.p_value)
-        return Replication(False, f"{sentence} Do not report them as findings.", test.p_value)
+        return replication(self.population, self.sets)
 
     def compare(self, first: int, second: int, horizon: float) -> Comparison | None:
         """None when either set is empty. The horizon shrinks to the follow-up of both."""
@@ -132,15 +96,8 @@ class Findings:
         features = self.profiles.contrast(first, second)
         return Comparison(horizon, difference, *_crossings(a, b), features)
 
-    def _keeps_order(self) -> bool:
-        horizon = usual_horizons(self.population.model)[-1]
-        found = [(rank, curve) for rank, curve in enumerate(self.curves) if curve]
-        means = [curve.restricted_mean(horizon).estimate for _, curve in found]
-        weights = [curve.n for _, curve in found]
-        return bool(np.cov([rank for rank, _ in found], means, aweights=weights)[0, 1] > 0)
 
-
-_NOBODY = KaplanMeier(np.zeros(1), np.zeros(1), np.ones(1))
+_NOBODY = KaplanMeier(Outcome([0], [False]))
 
 
 def _estimates(curve: KaplanMeier, horizons: Sequence[float]) -> dict[str, float]:

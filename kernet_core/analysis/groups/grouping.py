@@ -1,7 +1,6 @@
 """Superclusters: a few named groups of clusters, worst outlook first."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from string import ascii_uppercase
@@ -14,14 +13,14 @@ from kernet_core.analysis.groups.linkage import Tree
 from kernet_core.analysis.horizons import usual_horizons
 from kernet_core.arrays import Floats, Ints
 from kernet_core.errors import SettingError
-from kernet_core.models.kernet.counts import step_hazard
+from kernet_core.storage.context import Grouping, context_of, with_context
 
 if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
 
 @dataclass(frozen=True, eq=False)
-class Lineup:
+class ClusterSets:
     """Sets of clusters shown side by side. `of_cluster` is each cluster's set, or -1."""
 
     names: tuple[str, ...]
@@ -29,7 +28,7 @@ class Lineup:
     are_groups: bool = False
 
     @classmethod
-    def of_clusters(cls, model: "SurvivalKernet", chosen: Sequence[int]) -> "Lineup":
+    def of_clusters(cls, model: "SurvivalKernet", chosen: Sequence[int]) -> "ClusterSets":
         """Single clusters, worst outlook first."""
         of_cluster = np.full(model.n_clusters_, -1)
         of_cluster[list(chosen)] = np.arange(len(chosen))
@@ -42,7 +41,7 @@ class Lineup:
 
     def pool(self, per_cluster: Floats) -> Floats:
         """Add up the rows of a table with one row per cluster into one row per set."""
-        return _pool(self.of_cluster, len(self), per_cluster)
+        return _members(self.of_cluster, len(self)) @ per_cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +54,12 @@ class Groups:
         return f"Groups({', '.join(map(repr, self.names))})"
 
     @property
+    def grouping(self) -> Grouping:
+        return context_of(self.model).grouping
+
+    @property
     def names(self) -> tuple[str, ...]:
-        return self.model.card_.group_names
+        return self.grouping.names
 
     @property
     def n_groups(self) -> int:
@@ -68,15 +71,15 @@ class Groups:
 
     @property
     def linkage(self) -> str:
-        return self.model.card_.linkage
+        return self.grouping.linkage
 
     @cached_property
     def of_cluster(self) -> Ints:
-        return np.array(self.model.card_.group_of_cluster)
+        return np.array(self.grouping.of_cluster)
 
     @property
-    def lineup(self) -> Lineup:
-        return Lineup(self.names, self.of_cluster, are_groups=True)
+    def sets(self) -> ClusterSets:
+        return ClusterSets(self.names, self.of_cluster, are_groups=True)
 
     def assign(self, X: Any) -> Ints:
         """Each row's group, from its features alone. 0 has the worst outlook."""
@@ -91,7 +94,7 @@ class Groups:
         tidy = tuple(" ".join(name.split()) for name in names)
         if len(tidy) != self.n_groups or len(set(tidy) - {""}) != self.n_groups:
             raise SettingError(f"Give each of the {self.n_groups} groups a name of its own.")
-        return _with_card(self.model, group_names=tidy)
+        return Groups(with_context(self.model, grouping=replace(self.grouping, names=tidy)))
 
 
 def superclusters(
@@ -103,11 +106,11 @@ def superclusters(
     With `n_groups=None` the number is chosen, unless the model was saved with groups: then
     those are returned. There are never more groups than clusters.
     """
-    if not hasattr(model, "net_"):
+    if not hasattr(model, "clusters_"):
         raise SettingError("Only a fitted SurvivalKernet has clusters to group.")
-    card = model.card_
-    linkage = linkage or card.linkage
-    if card.group_names and linkage == card.linkage and n_groups in (None, len(card.group_names)):
+    saved = context_of(model).grouping
+    linkage = linkage or saved.linkage
+    if saved.names and linkage == saved.linkage and n_groups in (None, len(saved.names)):
         return Groups(model)
     return cut_tree(model, grow_tree(model, linkage), linkage, n_groups)
 
@@ -122,12 +125,8 @@ def cut_tree(model: "SurvivalKernet", tree: Tree, linkage: str, n_groups: int | 
     count = min(n_groups or tree.natural_count(), tree.n_leaves)
     branch = tree.cut(count)
     rank = np.argsort(_worst_first(model, branch))
-    return _with_card(
-        model,
-        linkage=linkage,
-        group_names=_default_names(count),
-        group_of_cluster=tuple(rank[branch].tolist()),
-    )
+    grouping = Grouping(linkage, _default_names(count), tuple(rank[branch].tolist()))
+    return Groups(with_context(model, grouping=grouping))
 
 
 def largest_clusters(model: "SurvivalKernet") -> Ints:
@@ -139,22 +138,14 @@ def _default_names(count: int) -> tuple[str, ...]:
     return tuple(f"Group {mark}" for mark in marks)
 
 
-def _with_card(model: "SurvivalKernet", **changes: Any) -> Groups:
-    grouped = copy(model)
-    grouped.card_ = replace(model.card_, **changes)
-    return Groups(grouped)
-
-
-def _pool(of_cluster: Ints, n_sets: int, per_cluster: Floats) -> Floats:
+def _members(of_cluster: Ints, n_sets: int) -> sparse.csr_array:
     shown = np.flatnonzero(of_cluster >= 0)
-    ones = np.ones(len(shown), dtype=per_cluster.dtype)
-    shape = (n_sets, len(of_cluster))
-    return sparse.csr_array((ones, (of_cluster[shown], shown)), shape) @ per_cluster
+    ones = np.ones(len(shown), dtype=int)
+    return sparse.csr_array((ones, (of_cluster[shown], shown)), (n_sets, len(of_cluster)))
 
 
 def _worst_first(model: "SurvivalKernet", of_cluster: Ints) -> Ints:
-    """Sets by restricted mean at one horizon, which unlike the median always exists."""
-    counts, n_sets = model.counts_.outcomes, of_cluster.max() + 1
-    hazard = step_hazard(*(_pool(of_cluster, n_sets, c) for c in (counts.events, counts.at_risk)))
-    means = model.grid_.curves(hazard).restricted_mean(usual_horizons(model)[-1])
-    return np.argsort(means, kind="stable")
+    """Sets by the time lost to the event by one horizon, which unlike the median always exists."""
+    pooled = model.counts_.outcomes.pooled(_members(of_cluster, of_cluster.max() + 1))
+    lost = model.clusters_.curves(pooled.hazards).time_lost(usual_horizons(model)[-1])
+    return np.argsort(-lost, kind="stable")

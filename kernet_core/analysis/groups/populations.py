@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.groups.grouping import Lineup
+from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.features.kinds import NumberFeature
+from kernet_core.data.rows import Rows
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.kaplan_meier import KaplanMeier, kaplan_meier
 from kernet_core.survival.outcome import Outcome
+from kernet_core.survival.risk_table import RiskTable
 from kernet_core.survival.splits import sample_rows
 
 if TYPE_CHECKING:
@@ -23,18 +25,26 @@ _SLICES_PER_STEP = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Placed:
     """Real rows, each in the cluster that its features alone put it in.
 
     `unseen` says that no fitting or tuning used them, without which no test is valid.
+    `positions` are their places among all the cohort's rows.
     """
 
     label: str
     model: "SurvivalKernet"
-    frame: pd.DataFrame
-    y: Outcome
-    people: Ints
+    rows: Rows
     unseen: bool
+    positions: Ints
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.rows.frame
+
+    @property
+    def y(self) -> Outcome:
+        return self.rows.y
 
     @cached_property
     def points(self) -> Floats:
@@ -46,7 +56,7 @@ class Rows:
 
     @cached_property
     def clusters(self) -> Ints:
-        return self.model.net_.nearest(self.points)
+        return self.model.clusters_.nearest(self.points)
 
     @cached_property
     def profiles(self) -> Ints:
@@ -74,43 +84,32 @@ class Rows:
     @cached_property
     def forecasts(self) -> SurvivalCurves:
         """Forecasts for `sample`."""
-        return self.model.forecast(self.points[self.sample])
+        return self.model.clusters_.forecast(self.points[self.sample])
 
     @cached_property
     def one_per_person(self) -> Ints:
-        return np.unique(self.people, return_index=True)[1]
-
-    @property
-    def has_repeats(self) -> bool:
-        return len(self.one_per_person) < len(self.y)
+        return np.unique(self.y.people, return_index=True)[1]
 
     def prepare(self) -> None:
         """Make every pass over the rows now rather than on first use."""
         _ = self.profiles, self.moments, self.squared_norms, self.one_per_person
 
-    def curves(self, lineup: Lineup) -> list[KaplanMeier | None]:
-        sets = lineup.of_cluster[self.clusters]
-        members = (np.flatnonzero(sets == number) for number in range(len(lineup)))
-        return [
-            kaplan_meier(self.y[rows], self.people[rows] if self.has_repeats else None)
-            if len(rows)
-            else None
-            for rows in members
-        ]
+    def curves(self, sets: ClusterSets) -> list[KaplanMeier | None]:
+        labels = sets.of_cluster[self.clusters]
+        members = (np.flatnonzero(labels == number) for number in range(len(sets)))
+        return [kaplan_meier(self.y[rows]) if len(rows) else None for rows in members]
 
-    def count_people(self, lineup: Lineup) -> Ints:
+    def count_people(self, sets: ClusterSets) -> Ints:
         """The distinct people in each set."""
-        sets = lineup.of_cluster[self.clusters] + 1
-        if self.has_repeats:
-            sets = np.unique(self.people * (len(lineup) + 1) + sets) % (len(lineup) + 1)
-        return np.bincount(sets, minlength=len(lineup) + 1)[1:]
+        labels = sets.of_cluster[self.clusters] + 1
+        if self.y.has_repeats:
+            labels = np.unique(self.y.people * (len(sets) + 1) + labels) % (len(sets) + 1)
+        return np.bincount(labels, minlength=len(sets) + 1)[1:]
 
-    def mean_forecasts(self, lineup: Lineup) -> SurvivalCurves:
+    def mean_forecasts(self, sets: ClusterSets) -> SurvivalCurves:
         """Each set's average forecast; NaN for a set with no sampled row."""
-        members = lineup.of_cluster[self.clusters[self.sample]] == np.arange(len(lineup))[:, None]
-        sizes = members.sum(axis=1, keepdims=True)
-        means = members @ self.forecasts.survival / np.where(sizes > 0, sizes, np.nan)
-        return SurvivalCurves(self.forecasts.times, means)
+        labels = sets.of_cluster[self.clusters[self.sample]]
+        return self.forecasts.mean(labels == np.arange(len(sets))[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,32 +128,39 @@ class StoredCounts:
     def moments(self) -> dict[str, Floats]:
         return {}
 
-    def curves(self, lineup: Lineup) -> list[KaplanMeier | None]:
+    def curves(self, sets: ClusterSets) -> list[KaplanMeier | None]:
+        members = (sets.of_cluster == number for number in range(len(sets)))
         counts = self.model.counts_
-        tables = (counts.sizes, counts.outcomes.events, counts.outcomes.at_risk)
-        return [self._curve(*row) for row in zip(*map(lineup.pool, tables), strict=True)]
+        return [
+            kaplan_meier(self._spread(counts.outcomes.pooled(chosen * 1.0), size)) if size else None
+            for chosen, size in zip(members, self.count_people(sets), strict=True)
+        ]
 
-    def count_people(self, lineup: Lineup) -> Ints:
-        return lineup.pool(self.model.counts_.sizes)
+    def count_people(self, sets: ClusterSets) -> Ints:
+        return sets.pool(self.model.counts_.sizes)
 
-    def _curve(self, size: int, events: Floats, at_risk: Floats) -> KaplanMeier | None:
-        """Each step's events are spread evenly over it, so that medians do not snap to its end."""
-        if not size:
-            return None
-        ends = self.model.grid_.ends
-        starts = np.r_[0, ends[:-1]]
-        edges = np.linspace(0, 1, _SLICES_PER_STEP + 1)
-        times = starts[:, None] + np.outer(ends - starts, (edges[:-1] + edges[1:]) / 2)
-        so_far = np.round(np.outer(events, edges))
+    def _spread(self, table: RiskTable, size: int) -> Outcome:
+        """Made-up rows that give this table.
+
+        Each step's events are spread evenly over it, so that medians do not snap to its end.
+        """
+        ends = table.steps.ends
+        starts, edges = np.r_[0, ends[:-1]], np.linspace(0, 1, _SLICES_PER_STEP + 1)
+        slices = starts[:, None] + np.outer(ends - starts, (edges[:-1] + edges[1:]) / 2)
+        events = np.diff(np.round(table.by_cause[..., None] * edges))
         # Those never at risk were censored early in the first step, and others at a step's end.
-        time = np.r_[times[0, 0] / 2, np.c_[times, ends].ravel()]
-        leaving = np.c_[np.zeros(times.shape), at_risk - events - np.r_[at_risk[1:], 0]]
-        spread, censored = (
-            np.r_[0, np.diff(so_far, append=so_far[:, -1:]).ravel()],
-            np.r_[size - at_risk[0], leaving.ravel()],
-        )
-        used = spread + censored > 0
-        return KaplanMeier(time[used], spread[used], censored[used])
+        never = size - table.entered.sum()
+        time = np.r_[slices[0, 0] / 2, ends, np.tile(slices.ravel(), len(events))]
+        cause = np.r_[0, 0 * ends, np.arange(1, len(events) + 1).repeat(slices.size)]
+        order = np.argsort(time, kind="stable")
+        left = np.r_[never, table.censored, events.ravel()][order].cumsum()
+        # Whoever enters first leaves first, which gives every step its number at risk.
+        came = never + table.entered.cumsum()
+        edges = np.union1d(left, came)
+        edges = edges[edges > 0]
+        rows, entry = order[np.searchsorted(left, edges)], starts[np.searchsorted(came, edges)]
+        y = Outcome(time[rows], cause[rows] == 1, entry, np.diff(edges, prepend=0))
+        return y.with_causes(cause[rows], self.model.causes_)
 
 
-Population = Rows | StoredCounts
+Population = Placed | StoredCounts

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.groups.grouping import Lineup
+from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.groups.populations import Population
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.features.encoding import Encoding
@@ -26,12 +26,12 @@ class Profiles:
     moments: dict[str, Floats]
 
     @classmethod
-    def of(cls, population: Population, lineup: Lineup) -> "Profiles":
+    def of(cls, population: Population, sets: ClusterSets) -> "Profiles":
         def pooled(table: Floats) -> Floats:
-            return np.vstack([lineup.pool(table), table.sum(axis=0)])
+            return np.vstack([sets.pool(table), table.sum(axis=0)])
 
         moments = {name: pooled(table) for name, table in population.moments.items()}
-        return cls(population.model.encoding_, lineup.names, pooled(population.profiles), moments)
+        return cls(population.model.encoding_, sets.names, pooled(population.profiles), moments)
 
     def of_sets_only(self) -> "Profiles":
         """The same, with the last row covering the sets on show and nobody else."""

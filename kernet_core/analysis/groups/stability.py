@@ -32,17 +32,17 @@ def stability(
     from sklearn.metrics import adjusted_rand_score
 
     training, held_out = design.split
-    rng, cohort = np.random.default_rng(design.seed), design.cohort
-    folds = assign_folds(cohort.outcome[training], N_REFITS, rng, cohort.people[training])
-    compared = design.take(held_out[sample_rows(len(held_out), _COMPARED_ROWS, rng)])[0]
+    rng = np.random.default_rng(design.seed)
+    folds = assign_folds(design.rows.y[training], N_REFITS, rng)
+    compared = design.rows[held_out[sample_rows(len(held_out), _COMPARED_ROWS, rng)]].frame
     ours, count = groups.assign(compared), groups.n_groups
     agreement, overlaps = [], []
     for fold in range(N_REFITS):
         stage = f"Refit {fold + 1} of {N_REFITS}"
         tracker = Tracker(progress).part(fold / N_REFITS, (fold + 1) / N_REFITS, stage)
-        frame, y, people = design.take(training[folds != fold])
+        rows = design.rows[training[folds != fold]]
         model = clone(groups.model).set_params(random_state=design.seed + fold + 1)
-        model.fit(frame, y, groups=people, progress=tracker.forward)
+        model.fit(rows.frame, rows.y, progress=tracker.forward)
         theirs = superclusters(model, count, groups.linkage).assign(compared)
         both = np.bincount(ours * count + theirs, minlength=count**2).reshape(count, count)
         either = both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both

@@ -2,20 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.groups.grouping import Groups
-from kernet_core.analysis.predict.activity import HAD_EVENT, OTHER_STATUS, standing
+from kernet_core.analysis.predict.activity import HAD_EVENT, OTHER_STATUS, activity
 from kernet_core.analysis.record.support import (
     FEW_RECORDS,
-    backing,
     join_reasons,
-    similar_at,
-    step_after,
     support_flags,
     unfamiliar_values,
 )
@@ -24,11 +20,12 @@ from kernet_core.data.features.kinds import NumberFeature, number_label
 from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.data.outcome.durations import stated_date
 from kernet_core.data.outcome.suggestions import time_survived
-from kernet_core.data.read.options import ColumnType, Precedent, ReadOptions
+from kernet_core.data.read.options import ColumnType, EarlierFile, ReadOptions
 from kernet_core.data.rows import as_frame
 from kernet_core.errors import FeatureError, SettingError
 from kernet_core.models.kernet.net import row_blocks
 from kernet_core.phrases import quoted_list
+from kernet_core.storage.context import context_of
 
 N_LEADING = 3
 _BATCH_CELLS = 2**17
@@ -76,16 +73,16 @@ class Scorer:
         cut_short = np.isnan(forecasts[self.risk_column(max(self.horizons))]) & ~unknown
         left = forecasts.pop("similar_at_end")
         thins_out = (left < FEW_RECORDS) & (forecasts["similar_records"] >= FEW_RECORDS)
-        end = f"{number_label(model.grid_.follow_up)} {self._outcome.unit}".strip()
+        end = f"{number_label(model.clusters_.follow_up)} {self._outcome.unit}".strip()
         notes = {
-            **standing(frame, model.card_, self.as_of),
+            **activity(frame, context_of(model).origin, self.as_of),
             "time survived is blank, unreadable or negative": unknown,
             f"blank past the training follow-up ({end})": cut_short,
             "few similar records remain by the last horizon": thins_out & ~cut_short,
             "median not reached": np.isinf(forecasts["median"]),
         }
         forecasts["median"][np.isinf(forecasts["median"])] = np.nan
-        group = self.groups.of_cluster[model.net_.nearest(points)]
+        group = self.groups.of_cluster[model.clusters_.nearest(points)]
         columns = {
             "group": pd.Categorical.from_codes(group, pd.Index(self.groups.names)),
             **({} if elapsed is None else {"time_survived": elapsed}),
@@ -104,7 +101,7 @@ class Scorer:
     def elapsed(self, frame: pd.DataFrame) -> Floats | None:
         if self.given is None:
             return None
-        day_first = self.groups.model.card_.reading.day_first
+        day_first = context_of(self.groups.model).origin.reading.day_first
         return time_survived(frame, self.given, self.as_of, self._outcome.unit, day_first)
 
     def highest_risk(self, scored: Iterable[pd.DataFrame], count: int | None) -> pd.DataFrame:
@@ -128,7 +125,7 @@ class Scorer:
         values, order = np.full((len(names), len(points)), np.nan), np.arange(len(points))
         if elapsed is not None:
             # Rows that have come equally far share a batch, which skips the steps behind them.
-            order = order[elapsed < self.groups.model.grid_.follow_up]
+            order = order[elapsed < self.groups.model.clusters_.follow_up]
             order = order[np.argsort(elapsed[order])]
         for batch in row_blocks(len(order), max(_BATCH_CELLS // len(self.groups.model.grid_), 1)):
             rows = order[batch]
@@ -137,29 +134,12 @@ class Scorer:
         return dict(zip(names, values, strict=True))
 
     def _forecast_batch(self, points: Floats, elapsed: Floats | None) -> Floats:
-        model = self.groups.model
-        steps = np.broadcast_to(step_after(model, elapsed), len(points))
-        first, until = int(steps.min()), max(self.horizons) + (0 if elapsed is None else elapsed)
-        lasts = np.searchsorted(model.grid_.ends[:-1], np.broadcast_to(until, len(points)))
-        hazard = np.zeros((len(points), len(model.grid_)))
-        evidence = np.empty((len(points), 2 * N_LEADING + 2))
-        for rows, weights in model.net_.weights(points):
-            hazard[rows, first:] = model.hazard(weights, first)
-            behind = backing(weights, self._at_risk_by_step, steps[rows], N_LEADING)
-            evidence[rows, :-2:2], evidence[rows, 1:-2:2] = behind.clusters, behind.shares
-            evidence[rows, -2] = behind.similar
-            evidence[rows, -1] = similar_at(weights, self._at_risk_by_step, lasts[rows])
-        # The step before the first stays, with no hazard, to mark where the first begins.
-        kept = slice(max(first - 1, 0), None)
-        ahead = replace(model.grid_, ends=model.grid_.ends[kept], middles=model.grid_.middles[kept])
-        curves = ahead.curves(hazard[:, kept])
-        curves = curves if elapsed is None else curves.given(elapsed)
-        summaries = curves.median, curves.restricted_mean(max(self.horizons))
-        return np.column_stack([1 - curves.at(self.horizons), *summaries, evidence])
-
-    @cached_property
-    def _at_risk_by_step(self) -> Floats:
-        return np.ascontiguousarray(self.groups.model.summaries_.at_risk.T)
+        horizon = max(self.horizons)
+        found = self.groups.model.clusters_.outlook(points, elapsed, horizon, N_LEADING)
+        curves, leading = found.curves, np.dstack([found.leading, found.shares])
+        summaries = curves.median, curves.restricted_mean(horizon)
+        evidence = leading.reshape(len(points), -1), found.similar, found.similar_at_end
+        return np.column_stack([curves.risk(self.horizons), *summaries, *evidence])
 
     def _ids(self, frame: pd.DataFrame, first_row: int) -> tuple[str, Any]:
         if self.id_column is not None and self.id_column not in frame:
@@ -173,7 +153,7 @@ class Scorer:
 
     @property
     def _outcome(self) -> OutcomeDefinition:
-        return self.groups.model.card_.outcome or OutcomeDefinition()
+        return context_of(self.groups.model).origin.outcome
 
     @property
     def _id(self) -> str | None:
@@ -182,14 +162,16 @@ class Scorer:
 
 def reading_like_training(groups: Groups, id_column: str | None = None) -> ReadOptions:
     """The training file's blank markers and column kinds, for reading another file."""
-    card = groups.model.card_
+    origin = context_of(groups.model).origin
     types: dict[str, ColumnType] = {
         feature.name: "number" if isinstance(feature, NumberFeature) else "category"
         for feature in groups.model.encoding_.features
     }
-    types |= dict.fromkeys(card.date_features, "date")
+    types |= dict.fromkeys(groups.model.encoding_.date_columns, "date")
     # An ID is copied as it is written, unless the model needs its value.
-    if id_column := id_column or (card.outcome or OutcomeDefinition()).id:
+    if id_column := id_column or origin.outcome.id:
         types.setdefault(id_column, "category")
-    precedent = card.reading.precedent or Precedent()
-    return replace(card.reading, types=types | card.reading.types, sheet=None, precedent=precedent)
+    earlier_file = origin.reading.earlier_file or EarlierFile()
+    return replace(
+        origin.reading, types=types | origin.reading.types, sheet=None, earlier_file=earlier_file
+    )

@@ -1,32 +1,26 @@
 """The evidence behind one record's forecast: a ledger of clusters that adds up to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from kernet_core.analysis.record.support import (
     FEW_RECORDS,
-    step_after,
     support_flags,
     unfamiliar_values,
 )
-from kernet_core.arrays import Floats, Ints
-from kernet_core.data.rows import as_frame
+from kernet_core.arrays import Floats
 from kernet_core.errors import FeatureError, SettingError
-from kernet_core.models.kernet.counts import PSEUDO_RECORDS
+from kernet_core.models.kernet.clusters import PSEUDO_RECORDS, Ledger
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.kaplan_meier import Z_95
 
 if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
-
-POPULATION = -1
-"""The ledger's number for the pseudo-records at the population hazard."""
 
 # The standard error assumed for a record's place on each axis of the embedding, in the kernel's
 # units. It was set on simulations; benchmarks/findings.py measures the coverage on others.
@@ -44,17 +38,16 @@ class Evidence:
 
     @cached_property
     def curve(self) -> SurvivalCurves:
-        return self._from_now(self.model.forecast(self.point))
+        return self._from_now(self.model.clusters_.forecast(self.point))
 
     @property
     def population_curve(self) -> SurvivalCurves:
-        hazard = self.model.counts_.outcomes.pooled_hazard
-        return self._from_now(self.model.grid_.curves(hazard[None]))
+        return self._from_now(self.model.clusters_.population)
 
     @property
     def cluster(self) -> int:
         """The record's nearest cluster."""
-        return int(self.model.net_.nearest(self.point)[0])
+        return int(self.model.clusters_.nearest(self.point)[0])
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
@@ -63,7 +56,7 @@ class Evidence:
         `people` and `events` are the cluster's real members. `at_risk` and `share` are those of
         the step in which the forecast begins.
         """
-        ids, weights, _, at_risk = self._terms
+        ids, weights, at_risk = self._terms.clusters, self._terms.weights, self._terms.at_risk
         counts, real = self.model.counts_, ids[:-1]
         table = pd.DataFrame(
             {
@@ -72,7 +65,7 @@ class Evidence:
                 "people": np.r_[counts.sizes[real], 0],
                 "events": np.r_[counts.outcomes.events[real].sum(axis=1), 0].astype(int),
                 "at_risk": at_risk[:, self._step],
-                "share": self._shares[:, self._step],
+                "share": self._terms.shares[:, self._step],
             }
         )
         return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
@@ -84,7 +77,7 @@ class Evidence:
         A step's hazard is sum(kernel_weight * events) / sum(kernel_weight * at_risk), and
         survival at a step's end is the product of 1 - hazard up to it.
         """
-        ids, weights, events, at_risk = self._terms
+        ids, weights, at_risk = self._terms.clusters, self._terms.weights, self._terms.at_risk
         ends = self.model.grid_.ends
         return pd.DataFrame(
             {
@@ -92,17 +85,16 @@ class Evidence:
                 "step_end": ends.repeat(len(ids)),
                 "cluster": np.tile(ids, len(ends)),
                 "kernel_weight": np.tile(weights, len(ends)),
-                "events": events.T.ravel(),
+                "events": self._terms.by_cause[0].T.ravel(),
                 "at_risk": at_risk.T.ravel(),
-                "share": self._shares.T.ravel(),
+                "share": self._terms.shares.T.ravel(),
             }
         )
 
     @property
     def similar_records(self) -> float:
         """The effective number of records behind the forecast: people at risk, kernel-weighted."""
-        _, weights, _, at_risk = self._terms
-        return float(weights[:-1] @ at_risk[:-1, self._step])
+        return float(self._terms.similar[self._step])
 
     @cached_property
     def shared_traits(self) -> pd.DataFrame:
@@ -113,7 +105,8 @@ class Evidence:
         encoding, counts = self.model.encoding_, self.model.counts_
         own = encoding.bins(self.record)[:, 0]
         profiles = counts.profiles[:, own + [where.start for where in encoding.bin_slices]]
-        similar = self._weights @ profiles / (self._weights @ counts.sizes or np.nan)
+        near, weights = self._terms.clusters[:-1], self._terms.weights[:-1]
+        similar = weights @ profiles[near] / (weights @ counts.sizes[near] or np.nan)
         overall = profiles.sum(axis=0) / counts.sizes.sum()
         values = [f.bin_labels[code] for f, code in zip(encoding.features, own, strict=True)]
         columns = {"feature": encoding.columns, "value": values}
@@ -123,8 +116,7 @@ class Evidence:
     @property
     def supported_for(self) -> float:
         """How long, from the forecast's start, enough similar records remain at risk."""
-        _, weights, _, at_risk = self._terms
-        enough = weights[:-1] @ at_risk[:-1] >= FEW_RECORDS
+        enough = self._terms.similar >= FEW_RECORDS
         ends = np.r_[self.model.grid_.ends[:-1], self.model.grid_.follow_up]
         return max(float(ends[enough].max(initial=0)) - (self.elapsed or 0), 0.0)
 
@@ -149,16 +141,17 @@ class Evidence:
         times = np.asarray(times, dtype=float)
         survival = self.curve.at(times)[0]
         shifts = _PLACEMENT_ERROR * np.eye(self.point.shape[1])
-        moved = self._from_now(self.model.forecast(self.point + np.vstack([shifts, -shifts])))
+        moved = self._from_now(
+            self.model.clusters_.forecast(self.point + np.vstack([shifts, -shifts]))
+        )
         placement = np.nansum(np.square(moved.at(times) - survival), axis=0) / 2
         return _wilson_limits(survival, survival**2 * self._counting_variance(times) + placement)
 
     def _counting_variance(self, times: Floats) -> Floats:
         """The variance of log survival: Greenwood's sum, for weighted counts."""
-        ids, weights, _, _ = self._terms
-        real, w = self.model.counts_.outcomes, weights[:-1]
-        hazard = real.hazard(self._weights[None], real.pooled_hazard)[0]
-        at_risk = real.at_risk[ids[:-1]]
+        real = replace(self.model.clusters_, tuned=None).ledger(self.point)
+        hazard = real.weights @ real.by_cause.sum(axis=0) / (real.weights @ real.at_risk)
+        w, at_risk = real.weights[:-1], real.at_risk[:-1]
         effective = (w @ at_risk + PSEUDO_RECORDS) ** 2 / (w**2 @ at_risk + PSEUDO_RECORDS)
         total = np.r_[0, np.cumsum(hazard / np.maximum(1 - hazard, 1e-9) / effective)]
         knots, start = np.r_[0, self.model.grid_.ends], self.elapsed or 0.0
@@ -166,31 +159,13 @@ class Evidence:
         return np.interp(start + times, knots, total) - before
 
     @cached_property
-    def _weights(self) -> Floats:
-        ((_, weights),) = self.model.net_.weights(self.point)
-        return (weights.toarray() if isinstance(weights, sparse.csr_array) else weights)[0]
-
-    @cached_property
-    def _terms(self) -> tuple[Ints, Floats, Floats, Floats]:
-        """The clusters in reach, then the pseudo-records: numbers, weights, events, at risk."""
-        near, used = np.flatnonzero(self._weights), self.model.summaries_
-        pseudo = np.full(len(self.model.grid_), PSEUDO_RECORDS)
-        return (
-            np.r_[near, POPULATION],
-            np.r_[self._weights[near], 1.0],
-            np.vstack([used.events[near], pseudo * self.model.counts_.outcomes.pooled_hazard]),
-            np.vstack([used.at_risk[near], pseudo]),
-        )
-
-    @cached_property
-    def _shares(self) -> Floats:
-        _, weights, _, at_risk = self._terms
-        return weights[:, None] * at_risk / (weights @ at_risk)
+    def _terms(self) -> Ledger:
+        return self.model.clusters_.ledger(self.point)
 
     @property
     def _step(self) -> int:
         elapsed = None if self.elapsed is None else np.array([self.elapsed])
-        return int(step_after(self.model, elapsed)[0])
+        return int(self.model.clusters_.step_after(elapsed)[0])
 
     def _from_now(self, curves: SurvivalCurves) -> SurvivalCurves:
         return curves if self.elapsed is None else curves.given(self.elapsed)
@@ -209,9 +184,9 @@ def _wilson_limits(survival: Floats, variance: Floats) -> tuple[Floats, Floats]:
 
 def explain(model: "SurvivalKernet", X: Any, elapsed: float | None = None) -> Evidence:
     """The evidence for the one record in X, optionally given a time already survived."""
-    if not hasattr(model, "net_"):
+    if not hasattr(model, "clusters_"):
         raise SettingError("Only a fitted SurvivalKernet has clusters to explain a forecast with.")
-    record = as_frame(X)
+    record = model.encoding_.align(X)
     if len(record) != 1:
         raise FeatureError(f"explain takes one record, not {len(record):,}. Pass X.iloc[[i]].")
     return Evidence(model, record, model.embed(record), elapsed)

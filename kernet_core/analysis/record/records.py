@@ -1,4 +1,4 @@
-"""Single records of a study: finding one, the worst forecasts, and a record's likes."""
+"""Single records of a study: finding one, the worst forecasts, and a record's neighbours."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.groups.grouping import Groups
-from kernet_core.analysis.groups.populations import Rows
+from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.analysis.training import Design
 from kernet_core.arrays import Ints
@@ -15,11 +15,11 @@ from kernet_core.data.features.kinds import NumberFeature, number_label
 from kernet_core.data.levels import level_label
 from kernet_core.errors import SettingError
 
-N_LIKES = 50
+N_NEIGHBOURS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Likes:
+class Neighbours:
     """The training records nearest to one record, and where it differs from them."""
 
     records: pd.DataFrame
@@ -28,7 +28,7 @@ class Likes:
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """A design's rows, by their position in the cohort."""
+    """A design's rows, by their position in `design.rows`."""
 
     design: Design
 
@@ -46,7 +46,7 @@ class Records:
                 raise SettingError(f"Row {wanted} was left out: {reasons.iloc[0]}.")
         if not len(found) or found[0] < 0:
             raise SettingError(f"No record has the {'ID' if by_id else 'row number'} '{wanted}'.")
-        return int(found[0])
+        return int(np.searchsorted(cohort.unit_rows, found[0]))
 
     def prepare(self) -> None:
         """Index the IDs now rather than at the first search."""
@@ -54,56 +54,56 @@ class Records:
             self._ids.get_indexer_for([""])
 
     def features(self, row: int) -> pd.DataFrame:
-        return self.design.take(np.array([row]))[0]
-
-    def is_held_out(self, row: int) -> bool:
-        return row in self.design.split[1]
+        return self.design.rows.frame.iloc[[row]]
 
     def outcomes(self, rows: Ints) -> pd.DataFrame:
         """Each record's row in the file, its ID if it has one, and what happened to it."""
         cohort = self.design.cohort
-        table = {"row": cohort.source_rows[rows] + 1}
+        places = cohort.unit_rows[rows]
+        table = {"row": cohort.source_rows[places] + 1}
         if cohort.definition.id:
-            table["ID"] = cohort.frame[cohort.definition.id].iloc[rows].map(level_label).to_numpy()
-        y = cohort.outcome[rows]
+            table["ID"] = (
+                cohort.frame[cohort.definition.id].iloc[places].map(level_label).to_numpy()
+            )
+        y = self.design.rows.y[rows]
         return pd.DataFrame(
             table | {"time": y.time, "outcome": np.where(y.event, "event", "censored")}, index=rows
         )
 
-    def memberships(self, groups: Groups, *sides: Rows) -> pd.DataFrame:
+    def memberships(self, groups: Groups, *sides: Placed) -> pd.DataFrame:
         """Every record's outcome, side of the split, cluster and group: enough to check a curve."""
         tables = [
-            self.outcomes(rows).assign(
+            self.outcomes(side.positions).assign(
                 split="held-out" if side.unseen else "training",
                 cluster=side.clusters,
                 group=np.array(groups.names, dtype=object)[groups.of_cluster[side.clusters]],
             )
-            for rows, side in zip(self.design.split, sides, strict=False)
+            for side in sides
         ]
         return pd.concat(tables).sort_index()
 
-    def worst_predicted(self, held_out: Rows, count: int = 25) -> pd.DataFrame:
+    def worst_predicted(self, held_out: Placed, count: int = 25) -> pd.DataFrame:
         """Held-out records by the size of their deviance residual, which allows for censoring."""
         y, curves = held_out.y[held_out.sample], held_out.forecasts
         survival = curves.at_each(np.minimum(y.time, curves.follow_up))
         hazard = -np.log(survival.clip(1e-12, 1 - 1e-6))
         deviance = 2 * (hazard - y.event - y.event * np.log(hazard))
         worst = np.argsort(-deviance, kind="stable")[:count]
-        table = self.outcomes(self.design.split[1][held_out.sample[worst]])
+        table = self.outcomes(held_out.positions[held_out.sample[worst]])
         return table.assign(forecast_survival=survival[worst])
 
-    def likes(self, training: Rows, evidence: Evidence, without: int | None) -> Likes:
+    def neighbours(self, training: Placed, evidence: Evidence, without: int | None) -> Neighbours:
         """Nearest in the embedding, which is the likeness that forecasts rest on."""
         points, point = training.points, evidence.point[0]
         closeness = points @ (2 * point) - training.squared_norms
-        count = min(N_LIKES + 1, len(points))
+        count = min(N_NEIGHBOURS + 1, len(points))
         nearest = np.sort(np.argpartition(-closeness, count - 1)[:count])
         nearest = nearest[np.argsort(-closeness[nearest], kind="stable")]
-        nearest = nearest[self.design.split[0][nearest] != without][:N_LIKES]
-        outcomes = self.outcomes(self.design.split[0][nearest]).reset_index(drop=True)
+        nearest = nearest[training.positions[nearest] != without][:N_NEIGHBOURS]
+        outcomes = self.outcomes(training.positions[nearest]).reset_index(drop=True)
         outcomes["similarity"] = np.exp(-np.square(points[nearest] - point).sum(axis=1))
         frame = training.frame.iloc[nearest].reset_index(drop=True)
-        return Likes(outcomes.join(frame, rsuffix=" (feature)"), _differences(evidence, frame))
+        return Neighbours(outcomes.join(frame, rsuffix=" (feature)"), _differences(evidence, frame))
 
     @cached_property
     def _ids(self) -> pd.Index:
@@ -114,10 +114,10 @@ class Records:
         )
 
 
-def _differences(evidence: Evidence, likes: pd.DataFrame) -> pd.DataFrame:
-    """Per feature, most unusual first: the share of the likes that are like the record in it."""
+def _differences(evidence: Evidence, neighbours: pd.DataFrame) -> pd.DataFrame:
+    """Per feature, most unusual first: the share of neighbours that are like the record."""
     encoding, rows = evidence.model.encoding_, []
-    values = zip(encoding.read(evidence.record), encoding.read(likes), strict=True)
+    values = zip(encoding.read(evidence.record), encoding.read(neighbours), strict=True)
     for feature, (own, theirs) in zip(encoding.features, values, strict=True):
         labels, bins, own_bin = feature.bin_labels, feature.bin(theirs), feature.bin(own)[0]
         value, usual = labels[own_bin], labels[int(np.bincount(bins, minlength=1).argmax())]

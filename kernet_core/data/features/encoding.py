@@ -1,22 +1,32 @@
 """From a raw table (numbers, text, blanks) to model inputs, fitted on training rows."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.features.kinds import Feature, fit_feature
+from kernet_core.data.rows import BY_POSITION, as_frame
 from kernet_core.errors import FeatureError
 from kernet_core.phrases import quoted_list
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """The features that a model uses. Columns are found by name, in any order."""
+    """The features that a model uses. Columns are found by name, in any order.
+
+    `seen` lists every column that was offered, usable or not, and `named` says whether they had
+    names. `date_columns` are the features that were dates, as they must be in another file.
+    """
 
     features: tuple[Feature, ...]
+    seen: tuple[str, ...]
+    named: bool = True
+    date_columns: tuple[str, ...] = ()
 
     @classmethod
     def fit(cls, frame: pd.DataFrame) -> "Encoding":
@@ -27,7 +37,9 @@ class Encoding:
                 f"No feature is usable: every column{named} is empty, constant, or text that "
                 "differs in almost every row. Include a column that varies between records."
             )
-        return cls(tuple(feature for feature in fitted if feature))
+        features = tuple(feature for feature in fitted if feature)
+        dates = tuple(f.name for f in features if frame[f.name].dtype.kind == "M")
+        return cls(features, tuple(frame.columns), BY_POSITION not in frame.attrs, dates)
 
     @property
     def columns(self) -> list[str]:
@@ -47,6 +59,25 @@ class Encoding:
     def bin_slices(self) -> list[slice]:
         """Where each feature lies in a row that lists every feature's bins."""
         return _slices([len(feature.bin_labels) for feature in self.features])
+
+    def align(self, X: Any) -> pd.DataFrame:
+        """X as a frame. Columns without names must be those of training, in that order."""
+        frame = as_frame(X)
+        if BY_POSITION not in frame.attrs or not self.seen:
+            return frame
+        if frame.shape[1] != len(self.seen):
+            raise FeatureError(
+                f"X has {frame.shape[1]} features, but the model is expecting {len(self.seen)} "
+                "features as input. Without names, columns are matched by position."
+            )
+        if self.named:
+            warnings.warn(
+                "X does not have valid feature names, but the model was fitted with feature "
+                "names. Its columns are taken in the order of feature_names_in_.",
+                stacklevel=4,
+            )
+        frame.columns, frame.attrs = pd.Index(self.seen), {}
+        return frame
 
     def typical_row(self) -> pd.DataFrame:
         """One made-up record with each feature's median or commonest level."""

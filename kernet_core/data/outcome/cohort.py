@@ -1,5 +1,6 @@
 """The rows to analyse and their outcome, with an account of every row left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,10 +12,13 @@ from kernet_core.data.levels import level_key
 from kernet_core.data.names import find_column, named_like_id
 from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.data.outcome.follow_up import MANY, FollowUp, from_dates, from_durations, many
+from kernet_core.data.outcome.origin import Origin
 from kernet_core.data.outcome.statuses import Statuses
 from kernet_core.data.read.table import Table, digest_of
+from kernet_core.data.rows import Rows
 from kernet_core.errors import OutcomeError
 from kernet_core.phrases import counted, quoted_list
+from kernet_core.survival.incidence import CumulativeIncidence, cumulative_incidence
 from kernet_core.survival.outcome import Outcome
 
 
@@ -22,8 +26,7 @@ from kernet_core.survival.outcome import Outcome
 class Cohort:
     """`frame` holds all columns of the rows kept, and `source_rows` their places in the table.
 
-    `people` is a code from 0 per row, shared by repeats of an ID. `left_out` lists each other
-    row (counted from 1) with its reason, and `flow` sums them up.
+    `left_out` lists each other row (counted from 1) with its reason, and `flow` sums them up.
     """
 
     table: Table
@@ -31,12 +34,30 @@ class Cohort:
     frame: pd.DataFrame = field(repr=False)
     outcome: Outcome = field(repr=False)
     source_rows: Ints = field(repr=False)
-    people: Ints = field(repr=False)
     left_out: pd.DataFrame = field(repr=False)
     flow: pd.DataFrame = field(repr=False)
     sentence: str
     caveats: tuple[str, ...]
     digest: str
+
+    def rows(self, features: Sequence[str]) -> Rows:
+        """These columns and the outcome as models and scores take them, with a row per unit."""
+        columns = {name: self.frame[name].array for name in features}
+        return Rows.of(pd.DataFrame(columns, self.frame.index, copy=False), self.outcome)
+
+    @cached_property
+    def unit_rows(self) -> Ints:
+        """Where each of `rows` lies in `frame`."""
+        return self.outcome.units()[0]
+
+    @cached_property
+    def curve(self) -> CumulativeIncidence:
+        """What became of everyone."""
+        return cumulative_incidence(self.outcome)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.definition, self.table.options, self.censored_values, self.caveats)
 
     @cached_property
     def censored_values(self) -> tuple[str, ...]:
@@ -115,9 +136,8 @@ def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = 
         table,
         definition,
         frame,
-        outcome,
+        outcome.with_people(people if definition.id else None),
         rows,
-        people,
         left_out,
         flow,
         _sentence(outcome, definition),
@@ -130,7 +150,7 @@ def _with_columns_found(frame: pd.DataFrame, definition: OutcomeDefinition) -> O
     def found(name: str | None) -> str | None:
         return find_column(frame, name, OutcomeError) if name else None
 
-    dates = [name for name in (definition.start, definition.end) if name]
+    dates = [name for name in (definition.start, *definition.end) if name]
     if len(dates) != (0 if definition.time else 2):
         raise OutcomeError("Choose either a time column, or both a start and an end date column.")
     if definition.time and definition.cutoff:
@@ -144,7 +164,9 @@ def _with_columns_found(frame: pd.DataFrame, definition: OutcomeDefinition) -> O
         ),
         event=found(definition.event),
         start=found(definition.start),
-        end=found(definition.end),
+        end=tuple(find_column(frame, name, OutcomeError) for name in definition.end),
+        entry=found(definition.entry),
+        count=found(definition.count),
         id=found(definition.id),
         unit=definition.unit or ("days" if dates else ""),
     )
@@ -238,7 +260,7 @@ def _check_usable(outcome: Outcome, flow: pd.DataFrame, definition: OutcomeDefin
 
 def _event_rule(definition: OutcomeDefinition) -> str:
     if definition.event is None:
-        return f"{definition.end} is filled"
+        return f"{definition.end[0]} is filled"
     return f"{definition.event} = {' or '.join(definition.event_values)}"
 
 

@@ -70,7 +70,7 @@ def from_dates(
     table: Table, definition: OutcomeDefinition, event: Bools | None, known: Bools
 ) -> FollowUp:
     """Without a status (`event` is None), an end date is the event."""
-    first, last = str(definition.start), str(definition.end)
+    first, last = str(definition.start), definition.end[0]
     start, end = (
         _with_strays(table, name, read_dates(table.frame[name], table.options))
         for name in (first, last)
@@ -161,7 +161,7 @@ def _check_last_date(definition: OutcomeDefinition, start: Dates, end: Dates, kn
     all_events = definition.event is None and ended.sum() == known.sum()
     if last.sum() > _A_FEW and (far_off or (all_events and many(last, known))):
         raise OutcomeError(
-            f"'{definition.end}' is {_day(latest)}, its latest date, in "
+            f"'{definition.end[0]}' is {_day(latest)}, its latest date, in "
             f"{counted(last.sum(), 'row')}. If that stands for still active, name it as a blank "
             "marker and state the cut-off. If not, correct it or choose a status column."
         )

@@ -76,7 +76,7 @@ def suggest_outcome(frame: pd.DataFrame) -> OutcomeDefinition:
     values = _event_values(frame[event]) if event else ()
     person = _id_column(sample, distinct)
     if start and end and not (event and _ranked(times, _TIME_NAMES[:2])):
-        return OutcomeDefinition((), event, values, start=start, end=end, id=person, unit="days")
+        return OutcomeDefinition((), event, values, start=start, end=(end,), id=person, unit="days")
     time = _covering(sample, times)
     return OutcomeDefinition(time, event, values, id=person, unit=_unit(time[0]) if time else "")
 

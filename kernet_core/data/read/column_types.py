@@ -15,7 +15,7 @@ from kernet_core.data.levels import level_key
 from kernet_core.data.read.cells import Cells
 from kernet_core.data.read.date_text import PLACEHOLDER, dates_from_numbers
 from kernet_core.data.read.number_text import CURRENCY, as_mask
-from kernet_core.data.read.options import ColumnType, Precedent, ReadOptions
+from kernet_core.data.read.options import ColumnType, EarlierFile, ReadOptions
 from kernet_core.data.read.survey import Survey
 from kernet_core.errors import FileError
 
@@ -34,17 +34,17 @@ class Conventions:
     decimal_marks: set[str] = field(default_factory=set)
     date_orders: set[bool] = field(default_factory=set)
     separator: str = ""
-    earlier: Precedent = field(default_factory=Precedent)
+    earlier: EarlierFile = field(default_factory=EarlierFile)
 
     @classmethod
     def of(cls, surveys: list[Survey], options: ReadOptions, separator: str = "") -> "Conventions":
-        earlier = options.precedent or Precedent()
+        earlier = options.earlier_file or EarlierFile()
         marks = {mark for s in surveys if _holds_numbers(s) for mark in s.decimal_marks}
         orders = {order for s in surveys if _holds_dates(s) for order in s.date_orders}
         if separator == earlier.separator:
             marks, orders = marks or set(earlier.decimal_marks), orders or set(earlier.date_orders)
         # A mark that was chosen for a file of another make gives way to what this one proves.
-        outdated = options.precedent and separator != earlier.separator and len(marks) == 1
+        outdated = options.earlier_file and separator != earlier.separator and len(marks) == 1
         return cls(
             {options.decimal} if options.decimal and not outdated else marks,
             orders if options.day_first is None else {options.day_first},

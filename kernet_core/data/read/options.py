@@ -1,13 +1,17 @@
 """What the user says about how to read a file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, get_args
+
+from kernet_core.errors import SettingError
+from kernet_core.phrases import texts
 
 ColumnType = Literal["number", "category", "date"]
 
 
 @dataclass(frozen=True)
-class Precedent:
+class EarlierFile:
     """How an earlier file was written. It settles what a later, smaller one cannot prove.
 
     `units` holds the unit or currency of each column that had one.
@@ -22,11 +26,45 @@ class Precedent:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Choices that settle what a file leaves open. Reading a file fills in `precedent`."""
+    """Choices that settle what a file leaves open. Reading a file fills in `earlier_file`."""
 
     blanks: tuple[str, ...] = ()
     types: dict[str, ColumnType] = field(default_factory=dict)
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     sheet: str | None = None
-    precedent: Precedent | None = field(default=None, compare=False)
+    earlier_file: EarlierFile | None = field(default=None, compare=False)
+
+    def as_options(self) -> dict[str, Any]:
+        """The keywords of `kc.study`, which are the command line's options, for these choices."""
+        return {
+            "blank": self.blanks,
+            "type": tuple(f"{column}={kind}" for column, kind in self.types.items()),
+            "decimal": self.decimal,
+            "date_order": {None: None, True: "day", False: "month"}[self.day_first],
+            "sheet": self.sheet,
+        }
+
+    def updated(self, options: Mapping[str, Any]) -> "ReadOptions":
+        """These choices with the options on top. A sheet's name holds for one file only."""
+        given, order = options.get("type") or {}, options.get("date_order")
+        if not isinstance(given, Mapping):
+            given = dict(entry.rpartition("=")[::2] for entry in texts(given))
+        for column, kind in given.items():
+            if not column or kind not in get_args(ColumnType):
+                entry = f"{column}={kind}".lstrip("=")
+                raise SettingError(
+                    f"--type takes COL=number, COL=category or COL=date, not '{entry}'."
+                )
+        if order not in (None, "day", "month") or options.get("decimal") not in (None, ".", ","):
+            raise SettingError(
+                'The date order is "day" or "month", and the decimal mark "." or ",".'
+            )
+        return ReadOptions(
+            blanks=self.blanks + texts(options.get("blank")),
+            types=self.types | dict(given),
+            decimal=options.get("decimal") or self.decimal,
+            day_first=self.day_first if order is None else order == "day",
+            sheet=options.get("sheet"),
+            earlier_file=self.earlier_file,
+        )

@@ -18,7 +18,7 @@ from kernet_core.data.read.chunks import data_chunks
 from kernet_core.data.read.column_types import Conventions, DateRule, NumberRule, Rule, choose_rule
 from kernet_core.data.read.formats import explained_failures, open_grid
 from kernet_core.data.read.layout import Grid, unique_names
-from kernet_core.data.read.options import ColumnType, Precedent, ReadOptions
+from kernet_core.data.read.options import ColumnType, EarlierFile, ReadOptions
 from kernet_core.data.read.sources import Source, Upload
 from kernet_core.data.read.survey import Survey
 from kernet_core.data.read.table import Table, digest_of
@@ -98,7 +98,7 @@ def load_table(source: str | Path | Upload, options: ReadOptions = _DEFAULTS) ->
     frame, strays = _assemble(columns)
     stray_rows = {name: columns[name].stray_rows for name in strays}
     notes = _notes(grid, rules)
-    options = replace(options, precedent=_precedent(grid, surveys, rules))
+    options = replace(options, earlier_file=_precedent(grid, surveys, rules))
     return Table(opened.name, digest, frame, options, strays, notes, grid.sheets, stray_rows)
 
 
@@ -179,10 +179,12 @@ def _conventions(grid: Grid, surveys: list[Survey], options: ReadOptions) -> Con
     return Conventions.of(as_text, options, grid.separator)
 
 
-def _precedent(grid: Grid, surveys: list[Survey], rules: dict[str, tuple[int, Rule]]) -> Precedent:
+def _precedent(
+    grid: Grid, surveys: list[Survey], rules: dict[str, tuple[int, Rule]]
+) -> EarlierFile:
     proven = _conventions(grid, surveys, _DEFAULTS)
     units = {name: rule.units for name, (_, rule) in rules.items() if isinstance(rule, NumberRule)}
-    return Precedent(
+    return EarlierFile(
         grid.separator,
         tuple(sorted(proven.decimal_marks)),
         tuple(sorted(proven.date_orders)),

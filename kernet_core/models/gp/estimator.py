@@ -9,8 +9,9 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from kernet_core.arrays import Floats
+from kernet_core.data.rows import Rows
 from kernet_core.errors import FeatureError, SettingError
-from kernet_core.models.base import State, SurvivalModel, TrainingRows
+from kernet_core.models.base import State, SurvivalModel, refuse_shapes
 from kernet_core.models.gp.effects import effect_table
 from kernet_core.models.gp.forecast import CredibleBand, Draws
 from kernet_core.models.gp.inference import infer
@@ -104,9 +105,10 @@ class GaussianProcessSurvival(SurvivalModel):
         self.draws_ = Draws(**state["draws"])
         self.centre_, self.effect_times_ = state["centre"], state["effect_times"]
 
-    def _fit(self, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker) -> None:
+    def _fit(self, rows: Rows, rng: np.random.Generator, tracker: Tracker) -> None:
         self._check_parameters()
         self._check_width()
+        refuse_shapes(rows.y, "The Gaussian process", instead="the default kernet")
         self.centre_ = self.encoding_.transform(rows.frame).mean(axis=0, dtype=float)
         timeline = Timeline.fit(rows.y)
         likelihood = LIKELIHOODS[self.likelihood](

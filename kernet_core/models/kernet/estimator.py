@@ -2,20 +2,21 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy import sparse
 from torch import nn
 
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.features.sketch import Sketch
-from kernet_core.errors import ModelFileError
-from kernet_core.models.base import State, SurvivalModel, TrainingRows
-from kernet_core.models.kernet.counts import Counts, Summaries
+from kernet_core.data.rows import Rows
+from kernet_core.errors import ModelFileError, OutcomeError
+from kernet_core.models.base import State, SurvivalModel
+from kernet_core.models.kernet.clusters import Clusters
+from kernet_core.models.kernet.counts import Counts
 from kernet_core.models.kernet.default.encoder import DefaultEncoder
 from kernet_core.models.kernet.default.recipe import learn_geometry
 from kernet_core.models.kernet.geometry import embed
@@ -24,11 +25,11 @@ from kernet_core.models.kernet.net import Net
 from kernet_core.models.kernet.published.encoder import SphereEncoder
 from kernet_core.models.kernet.published.fine_tuning import Embedded
 from kernet_core.models.kernet.published.losses import Targets
-from kernet_core.models.kernet.published.recipe import Design, learn_design
+from kernet_core.models.kernet.published.recipe import Plan, learn_plan
 from kernet_core.models.kernet.settings import read_settings
 from kernet_core.progress import Tracker
 from kernet_core.survival.curves import SurvivalCurves
-from kernet_core.survival.outcome import Outcome, as_outcome
+from kernet_core.survival.risk_table import RiskTable
 
 
 class SurvivalKernet(SurvivalModel):
@@ -58,17 +59,13 @@ class SurvivalKernet(SurvivalModel):
     Attributes
     ----------
     encoder_ : the network that embeds encoded features, in float64.
-    net_ : the exemplars, one per cluster.
-    grid_ : the time steps.
-    counts_ : each cluster's real members.
-    tuned_ : the fine-tuned summaries, or None when forecasts use the real counts.
+    clusters_ : the exemplars, the time steps and the counts, from which every forecast is made.
+    sketch_ : tells when other rows repeat the training rows.
     """
 
     encoder_: nn.Module
-    net_: Net
-    grid_: TimeGrid
-    counts_: Counts
-    tuned_: Summaries | None
+    clusters_: Clusters
+    sketch_: Sketch
 
     def __init__(
         self,
@@ -120,12 +117,26 @@ class SurvivalKernet(SurvivalModel):
 
     @property
     def n_clusters_(self) -> int:
-        return len(self.net_)
+        return len(self.clusters_)
 
     @property
-    def summaries_(self) -> Summaries:
-        """The events and people at risk that forecasts are made from."""
-        return self.tuned_ or self.counts_.outcomes
+    def net_(self) -> Net:
+        """The exemplars, one per cluster."""
+        return self.clusters_.net
+
+    @property
+    def grid_(self) -> TimeGrid:
+        return self.clusters_.grid
+
+    @property
+    def counts_(self) -> Counts:
+        """Each cluster's real members."""
+        return self.clusters_.counts
+
+    @property
+    def tuned_(self) -> RiskTable | None:
+        """The fine-tuned summaries, or None when forecasts use the real counts."""
+        return self.clusters_.tuned
 
     def embed(self, X: Any) -> Floats:
         """Each row's position in the learned space, shaped (rows, dimensions)."""
@@ -139,19 +150,10 @@ class SurvivalKernet(SurvivalModel):
 
     def count(self, X: Any, y: Any) -> Counts:
         """The counts that these rows would add to the model's clusters."""
-        return self._count(self._features(X), as_outcome(y), self.predict_cluster(X))
-
-    def forecast(self, points: Floats) -> SurvivalCurves:
-        """The curves of rows that are already embedded."""
-        times = self.grid_.curves(np.empty((0, len(self.grid_)))).times
-        survival = np.empty((len(points), len(times)))
-        for rows, weights in self.net_.weights(points):
-            survival[rows] = self.grid_.curves(self.hazard(weights)).survival
-        return SurvivalCurves(times, survival)
-
-    def hazard(self, weights: Floats | sparse.csr_array, first_step: int = 0) -> Floats:
-        """The hazards from `first_step` on of one block of `net_.weights`."""
-        return self.summaries_.hazard(weights, self.counts_.outcomes.pooled_hazard, first_step)
+        rows = Rows.of(self._features(X), y)
+        if rows.y.causes[1:] != self.causes_[1:]:
+            raise OutcomeError("These rows and the model differ in their competing events.")
+        return self._count(rows, self.predict_cluster(rows.frame), self.net_, self.grid_)
 
     def get_state(self) -> State:
         weights = {name: value.numpy() for name, value in self.encoder_.state_dict().items()}
@@ -160,59 +162,52 @@ class SurvivalKernet(SurvivalModel):
             "encoder": {"kind": kind, "config": self.encoder_.config, "weights": weights},
             "net": asdict(self.net_),
             "grid": asdict(self.grid_),
-            "counts": asdict(self.counts_),
-            "tuned": self.tuned_ and asdict(self.tuned_),
+            "counts": vars(self.counts_) | {"outcomes": _table_state(self.counts_.outcomes)},
+            "tuned": self.tuned_ and _table_state(self.tuned_),
+            "sketch": asdict(self.sketch_),
         }
 
     def set_state(self, state: State) -> None:
-        counts = state["counts"]
+        grid, counts, sketch = TimeGrid(**state["grid"]), state["counts"], state["sketch"]
         self.encoder_ = self._restore_encoder(state["encoder"])
-        self.net_, self.grid_ = Net(**state["net"]), TimeGrid(**state["grid"])
-        self.counts_ = Counts(counts["sizes"], Summaries(**counts["outcomes"]), counts["profiles"])
-        self.tuned_ = state["tuned"] and Summaries(**state["tuned"])
-        if not self._parts_agree():
+        self.sketch_ = Sketch(tuple(sketch["buckets"]), sketch["coincidence"])
+        self.clusters_ = Clusters(
+            Net(**state["net"]),
+            grid,
+            Counts(**counts | {"outcomes": RiskTable(grid, **counts["outcomes"])}),
+            self.causes_,
+            state["tuned"] and RiskTable(grid, **state["tuned"]),
+        )
+        if not self.clusters_.is_valid(self.encoding_.bin_slices):
             raise ModelFileError(
-                "This model file is damaged: its clusters, counts and groups disagree. "
+                "This model file is damaged: its clusters and counts disagree. "
                 "Save the model again."
             )
 
-    def _fit(self, rows: TrainingRows, rng: np.random.Generator, tracker: Tracker) -> None:
+    def _fit(self, rows: Rows, rng: np.random.Generator, tracker: Tracker) -> None:
         settings = read_settings(self.get_params(deep=False))
         learning = tracker.part(0, 0.8)
         if settings is None:
-            design = Design(learn_geometry(rows, self.encoding_, rng, learning), rows)
+            plan = Plan(learn_geometry(rows, self.encoding_, rng, learning), rows)
         else:
-            design = learn_design(rows, self.encoding_, settings, rng, learning)
-        counted = design.counted
-        self.encoder_ = design.geometry.encoder.double().eval()
-        self.grid_ = TimeGrid.fit(counted.y, (settings or self).time_steps)
+            plan = learn_plan(rows, self.encoding_, settings, rng, learning)
+        counted = plan.counted
+        self.encoder_ = plan.geometry.encoder.double().eval()
+        grid = TimeGrid.fit(counted.y, (settings or self).time_steps)
         # With a sample split, the counted rows may end before the others do.
-        self.horizon_ = min(self.horizon_, self.grid_.follow_up)
-        counting = tracker.part(0.8, 0.9 if design.tuning else 1, "Counting each cluster's records")
+        self.horizon_ = min(self.horizon_, grid.follow_up)
+        counting = tracker.part(0.8, 0.9 if plan.tuning else 1, "Counting each cluster's records")
         points = embed(self.encoder_, self.encoding_, counted.frame, counting.part(0, 0.5))
-        self.net_, labels = design.geometry.cluster(
+        net, labels = plan.geometry.cluster(
             points, int(self.max_neighbours), rng, counting.part(0.5, 1)
         )
-        self.counts_ = self._count(counted.frame, counted.y, labels)
-        self.card_ = replace(self.card_, sketch=Sketch.of(self.encoding_, rows.frame, rows.y))
-        self.tuned_ = None
-        if design.tuning:
-            embedded = Embedded(points, Targets.on(self.grid_, counted.y))
+        counts, tuned = self._count(counted, labels, net, grid), None
+        if plan.tuning:
+            embedded = Embedded(points, Targets.on(grid, counted.y))
             tuning = tracker.part(0.9, 1, "Fine-tuning the summaries")
-            self.tuned_ = design.tuning.run(self.net_, self.counts_.outcomes, embedded, rng, tuning)
-
-    def _parts_agree(self) -> bool:
-        net, card, shape = self.net_, self.card_, (self.n_clusters_, len(self.grid_))
-        return (
-            self.counts_.is_valid(*shape, self.encoding_.bin_slices)
-            and (self.tuned_ is None or self.tuned_.is_valid(*shape))
-            and self.grid_.middles.shape == self.grid_.ends.shape
-            and self.grid_.ends[-1] <= self.grid_.follow_up
-            and min(net.tau, net.max_neighbours) > 0
-            and len(card.group_of_cluster) == (len(net) if card.group_names else 0)
-            and set(card.group_of_cluster) == set(range(len(set(card.group_names))))
-            and len(set(card.group_names)) == len(card.group_names)
-        )
+            tuned = plan.tuning.run(net, counts.outcomes, embedded, rng, tuning)
+        self.clusters_ = Clusters(net, grid, counts, self.causes_, tuned)
+        self.sketch_ = Sketch.of(self.encoding_, rows.frame, rows.y)
 
     def _restore_encoder(self, saved: State) -> nn.Module:
         encoder: nn.Module
@@ -241,13 +236,16 @@ class SurvivalKernet(SurvivalModel):
             ) from error
         return encoder.eval()
 
-    def _count(self, frame: pd.DataFrame, y: Outcome, labels: Ints) -> Counts:
-        k = self.n_clusters_
+    def _count(self, rows: Rows, labels: Ints, net: Net, grid: TimeGrid) -> Counts:
         return Counts(
-            sizes=np.bincount(labels, minlength=k),
-            outcomes=Summaries.tally(labels, k, y, self.grid_),
-            profiles=self.encoding_.tally_bins(self.encoding_.bins(frame), labels, k),
+            sizes=np.bincount(labels, minlength=len(net)),
+            outcomes=grid.tally(rows.y, labels, len(net)),
+            profiles=self.encoding_.tally_bins(self.encoding_.bins(rows.frame), labels, len(net)),
         )
 
     def _predict_survival(self, frame: pd.DataFrame) -> SurvivalCurves:
-        return self.forecast(self.embed(frame))
+        return self.clusters_.forecast(self.embed(frame))
+
+
+def _table_state(table: RiskTable) -> State:
+    return {"by_cause": table.by_cause, "at_risk": table.at_risk, "entered": table.entered}

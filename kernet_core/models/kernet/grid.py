@@ -7,8 +7,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from kernet_core.arrays import Floats, Ints
-from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.errors import SettingError
 from kernet_core.survival.outcome import Outcome
+from kernet_core.survival.risk_table import RiskTable, Steps
 
 TimeSteps: TypeAlias = int | Literal["auto", "all"]
 
@@ -18,25 +19,20 @@ _FIRST_STEPS = (6, 32)
 _TIME_SHARE = 0.4
 # Kuiper's statistic passes this in about one step in twenty where events are evenly spread.
 _UNEVEN = 1.75
+# Each table then takes at most a gigabyte.
+_MAX_CELLS = 2**27
 
 
 @dataclass(frozen=True, eq=False)
-class TimeGrid:
-    """Step j covers the times after `ends[j - 1]` up to `ends[j]`.
+class TimeGrid(Steps):
+    """Steps whose middles are their median event times, and the end of the training follow-up."""
 
-    A row censored inside a step is at risk in it if it lasted to `middles[j]`, the step's median
-    event time. Counting it always would lower every hazard, and counting it never would raise
-    them. With a step per event time, this is exactly the Kaplan-Meier risk set.
-    """
-
-    ends: Floats
-    middles: Floats
     follow_up: float
 
     @classmethod
     def fit(cls, y: Outcome, time_steps: TimeSteps) -> "TimeGrid":
         """Steps at every event time, at this many quantiles of them, or chosen from the data."""
-        events = np.sort(y.time[y.event])
+        events = np.sort(y.time[y.ended])
         if time_steps == "all":
             ends = np.unique(events)
         elif time_steps == "auto":
@@ -49,25 +45,13 @@ class TimeGrid:
         middles = np.where(stops > starts, events[(starts + stops - 1) // 2], ends)
         return cls(ends, middles, float(y.time.max()))
 
-    def __len__(self) -> int:
-        return len(self.ends)
-
-    def last_step(self, y: Outcome) -> Ints:
-        """The last step in which each row is at risk, or -1. An event falls in that step.
-
-        An event after the last step (in rows that the grid was not fitted on) also gives the
-        last step: `has_event` tells the two apart.
-        """
-        by_event = np.minimum(np.searchsorted(self.ends, y.time), len(self) - 1)
-        return np.where(y.event, by_event, np.searchsorted(self.middles, y.time, "right") - 1)
-
-    def has_event(self, y: Outcome) -> np.ndarray:
-        """Whether each row's event falls within the grid."""
-        return y.event & (y.time <= self.ends[-1])
-
-    def curves(self, hazard: Floats) -> SurvivalCurves:
-        """Equation 3.4: curves from hazards shaped (rows, steps)."""
-        return SurvivalCurves.from_steps(self.ends, np.cumprod(1 - hazard, axis=1), self.follow_up)
+    def tally(self, y: Outcome, clusters: Ints, n_clusters: int) -> RiskTable:
+        if n_clusters * len(self) * len(y.causes) > _MAX_CELLS:
+            raise SettingError(
+                f"{n_clusters:,} clusters by {len(self):,} time steps are too many counts to keep. "
+                "Lower time_steps, or raise beta for fewer clusters."
+            )
+        return RiskTable.tally(y, self, clusters, n_clusters)
 
 
 def _quantiles(events: Floats, count: int) -> Floats:
@@ -87,17 +71,20 @@ def _refine(ends: Floats, y: Outcome) -> Floats:
     Forecasts are straight within a step. So a spike gets a step of its own, from the time before
     it, and a sharp change of hazard gets an end.
     """
-    times, position = np.unique(np.r_[0.0, y.time], return_inverse=True)
-    rows, events = np.bincount(position[1:]), np.bincount(position[1:], y.event)
-    survival = np.cumprod(1 - events / rows[::-1].cumsum()[::-1])
-    so_far = events.cumsum()
+    times = np.unique(np.r_[0.0, y.time])
+    table = RiskTable.tally(y, Steps(times, times))
+    events, so_far = table.ended, table.ended.cumsum()
+    hazard = table.hazards.sum(axis=0).clip(max=1 - 1e-9)
+    # In logs, since under late entry the curve can fall to nothing and still have events to come.
+    log_survival = np.log1p(-hazard).cumsum()
 
     def worst_gap(start: int, stop: int) -> tuple[float, int]:
         """Kuiper's statistic for a step, and where its curve is furthest from straight."""
         count, span = so_far[stop] - so_far[start], slice(start, stop + 1)
         if not count:
             return 0.0, start
-        fallen = (survival[start] - survival[span]) / (survival[start] - survival[stop])
+        fallen = np.expm1(log_survival[span] - log_survival[start])
+        fallen /= fallen[-1]
         gap = fallen - (times[span] - times[start]) / (times[stop] - times[start])
         return np.ptp(gap) * np.sqrt(count), start + int(np.abs(gap).argmax())
 

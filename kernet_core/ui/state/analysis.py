@@ -8,12 +8,18 @@ import pandas as pd
 from kernet_core.analysis.groups.cluster_map import cluster_table
 from kernet_core.analysis.groups.descriptions import Description
 from kernet_core.analysis.groups.findings import Findings
-from kernet_core.analysis.groups.grouping import Groups, Lineup, cut_tree, grow_tree, superclusters
+from kernet_core.analysis.groups.grouping import (
+    ClusterSets,
+    Groups,
+    cut_tree,
+    grow_tree,
+    superclusters,
+)
 from kernet_core.analysis.groups.linkage import Tree
 from kernet_core.analysis.groups.populations import Population
 from kernet_core.analysis.horizons import usual_horizons
 from kernet_core.analysis.record.records import Records
-from kernet_core.analysis.training import Study
+from kernet_core.analysis.training import Fit
 from kernet_core.progress import ProgressCallback
 from kernet_core.ui.state.jobs import Job, Result
 from kernet_core.ui.state.memo import Memo, new_key
@@ -23,11 +29,11 @@ if TYPE_CHECKING:
 
 
 class Analysis:
-    def __init__(self, study: Study, name: str) -> None:
-        self.study, self.name, self.key = study, name, new_key()
-        self.groups = superclusters(study.model)
-        self.horizons = usual_horizons(study.model)
-        self.records = Records(study.design) if study.design else None
+    def __init__(self, fit: Fit, name: str, groups: Groups | None = None) -> None:
+        self.fit, self.name, self.key = fit, name, new_key()
+        self.groups = groups or superclusters(fit.model)
+        self.horizons = usual_horizons(fit.model)
+        self.records = Records(fit.design) if fit.design else None
         self.to_score: Table | None = None
         self.wants_second_opinion = False
         self.choices: dict[str, Any] = {}
@@ -37,16 +43,12 @@ class Analysis:
 
     def prepare(self) -> "Analysis":
         """Make the passes over all rows now, so that no click has to."""
-        for rows in self.study.rows:
+        for rows in self.fit.rows:
             rows.prepare()
         if self.records:
             self.records.prepare()
-        self.descriptions(self.findings(self.usual_rows, self.groups.lineup))
+        self.descriptions(self.findings(self.fit.shown, self.groups.sets))
         return self
-
-    @property
-    def usual_rows(self) -> Population:
-        return self.study.held_out or self.study.training
 
     @property
     def clusters(self) -> pd.DataFrame:
@@ -56,23 +58,23 @@ class Analysis:
         )
 
     def tree(self, linkage: str) -> Tree:
-        return self.memo(("tree", linkage), lambda: grow_tree(self.study.model, linkage))
+        return self.memo(("tree", linkage), lambda: grow_tree(self.fit.model, linkage))
 
     def regroup(self, n_groups: int, linkage: str) -> None:
         """Each grouping keeps its names, so looking at another one loses none."""
         known = self._groupings.get((linkage, n_groups))
-        self.keep(known or cut_tree(self.study.model, self.tree(linkage), linkage, n_groups))
+        self.keep(known or cut_tree(self.fit.model, self.tree(linkage), linkage, n_groups))
 
     def keep(self, groups: Groups) -> None:
         self.groups = self._groupings[groups.linkage, groups.n_groups] = groups
 
-    def findings(self, rows: Population, lineup: Lineup) -> Findings:
-        key = (rows, lineup.names, lineup.of_cluster.tobytes())
-        return self.memo(key, lambda: Findings(rows, lineup))
+    def findings(self, rows: Population, sets: ClusterSets) -> Findings:
+        key = (rows, sets.names, sets.of_cluster.tobytes())
+        return self.memo(key, lambda: Findings(rows, sets))
 
     def descriptions(self, findings: Findings) -> list[Description]:
-        rows, lineup = findings.population, findings.lineup
-        return self.memo(("rules", findings), lambda: self.study.describer.describe(lineup, rows))
+        rows, sets = findings.population, findings.sets
+        return self.memo(("rules", findings), lambda: self.fit.describer.describe(sets, rows))
 
     def job(
         self, name: str, inputs: Hashable, work: Callable[[ProgressCallback], Result]

@@ -53,7 +53,7 @@ class Workspace:
     @property
     def results_are_old(self) -> bool:
         """Whether the choices on the Data page have changed since the model was trained."""
-        trained, draft = self.analysis and self.analysis.study.design, self.draft
+        trained, draft = self.analysis and self.analysis.fit.design, self.draft
         return bool(trained and draft and not (draft.design and draft.design.same_data(trained)))
 
     def train(self, job: "Job[Analysis]") -> None:
@@ -66,7 +66,7 @@ class Workspace:
         if job and job.finished() and job.result and not job.cancelled:
             new, job.result = job.result, None
             # The very same fit again keeps the user's groups and their names.
-            if self.analysis and self.analysis.study.same_fit(new.study):
+            if self.analysis and self.analysis.fit.same_fit(new.fit):
                 return
             if self.analysis:
                 self.analysis.close()

@@ -4,15 +4,16 @@ import streamlit as st
 
 from kernet_core.analysis.accuracy.comparison import Accuracy
 from kernet_core.analysis.accuracy.review import (
+    fit_accuracy,
     middle_horizon,
     needs_cross_validation,
-    study_accuracy,
 )
 from kernet_core.analysis.importance import MAX_ROWS, permutation_importance
-from kernet_core.charts import tables
+from kernet_core.charts.accuracy_tables import capture_table, differences_table, scores_table
+from kernet_core.charts.bars import importance_chart
 from kernet_core.charts.calibration import calibration_chart, d_calibration_chart
-from kernet_core.charts.features import importance_chart
 from kernet_core.charts.lines import score_chart
+from kernet_core.charts.wording import horizon_text
 from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import ProgressCallback
 from kernet_core.ui.state.analysis import Analysis
@@ -51,21 +52,21 @@ def current_accuracy(analysis: Analysis) -> Accuracy | None:
         others: dict[str, SurvivalModel] = (
             {second_opinion.NAME: second_opinion.unfitted(analysis)} if second else {}
         )
-        return study_accuracy(analysis.study, folds, others, progress)
+        return fit_accuracy(analysis.fit, folds, others, progress)
 
     return result_of(analysis, f"accuracy {folds} {second}", None, score)
 
 
 def show_accuracy(analysis: Analysis, accuracy: Accuracy) -> None:
-    unit = analysis.study.unit
+    unit = analysis.fit.unit
     st.info(f"**{literal(accuracy.verdict)}**", icon=":material/balance:")
     scored = f"Scored on {accuracy.n_rows:,} rows with {accuracy.n_events:,} events."
     st.caption(literal(" ".join([scored, *accuracy.notes])))
-    table_card("Scores", tables.scores_table(accuracy), accuracy.scores, glossary.SCORES)
+    table_card("Scores", scores_table(accuracy), accuracy.scores, glossary.SCORES)
     if len(accuracy.differences):
         table_card(
             "Paired differences",
-            tables.differences_table(accuracy),
+            differences_table(accuracy),
             accuracy.differences,
             glossary.DIFFERENCES,
         )
@@ -82,7 +83,7 @@ def show_accuracy(analysis: Analysis, accuracy: Accuracy) -> None:
     horizon = st.number_input(
         label, 0.0, accuracy.follow_up, usual, format="%g", step=1.0, width=320
     )
-    when = tables.horizon_text(horizon, unit)
+    when = horizon_text(horizon, unit)
     left, right = st.columns(2)
     with left, errors_shown():
         chart_card(calibration_chart(accuracy.calibration(horizon), when), glossary.CALIBRATION)
@@ -93,14 +94,14 @@ def show_accuracy(analysis: Analysis, accuracy: Accuracy) -> None:
         capture = accuracy.capture(horizon)
         table_card(
             f"Events by {when} among the highest risks",
-            tables.capture_table(capture),
+            capture_table(capture),
             capture,
             glossary.CAPTURE,
         )
 
 
 def show_importance(analysis: Analysis) -> None:
-    rows = analysis.study.held_out
+    rows = analysis.fit.held_out
     if rows is None:
         st.info("There are no held-out rows to measure importance on.")
         return
@@ -108,9 +109,7 @@ def show_importance(analysis: Analysis) -> None:
         analysis,
         "importance",
         None,
-        lambda progress: permutation_importance(
-            rows.model, rows.frame, rows.y, people=rows.people, progress=progress
-        ),
+        lambda progress: permutation_importance(rows.model, rows.frame, rows.y, progress=progress),
     )
     if importance is not None:
         chart_card(
@@ -122,4 +121,4 @@ def show_importance(analysis: Analysis) -> None:
 
 
 def _usual_way(analysis: Analysis) -> str:
-    return _FOLDS if needs_cross_validation(analysis.study) else _HELD_OUT
+    return _FOLDS if needs_cross_validation(analysis.fit) else _HELD_OUT

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from kernet_core.report.command import MODEL_NAME
-from kernet_core.report.report import study_report
+from kernet_core.report.report import fit_report
 from kernet_core.storage.exports import table_bytes
 from kernet_core.storage.model_file import to_bytes
 from kernet_core.ui.state.analysis import Analysis
@@ -14,7 +14,7 @@ from kernet_core.ui.widgets.waiting import result_of
 
 
 def show_files(analysis: Analysis) -> None:
-    study, groups, records = analysis.study, analysis.groups, analysis.records
+    fit, groups, records = analysis.fit, analysis.groups, analysis.records
     left, right = st.columns(2)
     with left.card("Model file"):
         st.markdown(
@@ -32,15 +32,15 @@ def show_files(analysis: Analysis) -> None:
             )
             download(
                 "Download the records",
-                lambda: table_bytes(records.memberships(groups, *study.rows)),
+                lambda: table_bytes(records.memberships(groups, *fit.rows)),
                 "records.csv",
             )
 
 
 def show_report(analysis: Analysis) -> None:
-    study, groups, horizons = analysis.study, analysis.groups, analysis.horizons
+    fit, groups, horizons = analysis.fit, analysis.groups, analysis.horizons
     with st.card("Report", height="content"):
-        if study.design is None:
+        if fit.design is None:
             st.markdown(
                 "A saved model holds no rows to report on. Validate it on a file to get a report."
             )
@@ -51,7 +51,7 @@ def show_report(analysis: Analysis) -> None:
             return
         inputs = (accuracy, groups, tuple(horizons))
         report = result_of(
-            analysis, "report", inputs, lambda _: study_report(study, groups, accuracy, horizons)
+            analysis, "report", inputs, lambda _: fit_report(fit, groups, accuracy, horizons)
         )
         if report is None:
             return

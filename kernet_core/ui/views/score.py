@@ -1,33 +1,28 @@
 """The Score page's parts: the file, the scored list, drift and validation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from kernet_core.analysis.accuracy.review import validate
-from kernet_core.analysis.groups.descriptions import Describer
 from kernet_core.analysis.predict.drift import drift, profile_of
 from kernet_core.analysis.predict.run import ScoringRun, in_parts
 from kernet_core.analysis.predict.scorer import Scorer, reading_like_training
-from kernet_core.charts import tables
-from kernet_core.charts.features import drift_chart
-from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.charts.drift import drift_chart, drift_table
+from kernet_core.charts.wording import risk_heading
 from kernet_core.data.read.reading import Upload, load_table
 from kernet_core.data.read.table import Table, holds_dates
 from kernet_core.models.threads import one_blas_thread
 from kernet_core.phrases import counted
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.report.command import predict_command
-from kernet_core.report.report import validation_report
+from kernet_core.storage.context import context_of
 from kernet_core.storage.exports import table_bytes
 from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.state.memo import new_key
-from kernet_core.ui.views.accuracy import show_accuracy
-from kernet_core.ui.views.clusters.findings import show_curves, show_outcomes, show_replication
-from kernet_core.ui.views.data.outcome_form import date_choice, outcome_form
+from kernet_core.ui.views.data.outcome_form import date_choice
 from kernet_core.ui.views.data.sources import UPLOAD_HELP
 from kernet_core.ui.views.record.choice import hand_over
 from kernet_core.ui.widgets import glossary
@@ -50,13 +45,13 @@ class Scored:
 
 def choose_table(analysis: Analysis) -> Table | None:
     """An upload, or else the file that the model was trained on."""
-    design, key = analysis.study.design, analysis.choices.setdefault("uploader", new_key())
+    design, key = analysis.fit.design, analysis.choices.setdefault("uploader", new_key())
     file = st.file_uploader("Upload records to score", key=key, help=UPLOAD_HELP)
     if file:
         with errors_shown(), st.spinner(f"Reading {literal(file.name)}", show_time=True):
             options = reading_like_training(analysis.groups)
             new = load_table(Upload(file.name, file.getvalue()), options)
-            analysis.study.model.encoding_.read(new.frame.head(0))  # Names any missing column.
+            analysis.fit.model.encoding_.read(new.frame.head(0))  # Names any missing column.
             analysis.to_score, analysis.choices["uploader"] = new, new_key()
             st.rerun()
     table = analysis.to_score or (design.cohort.table if design else None)
@@ -102,58 +97,14 @@ def show_scores(analysis: Analysis, table: Table) -> None:
 
 
 def show_drift(analysis: Analysis, table: Table) -> None:
-    model = analysis.study.model
+    model = analysis.fit.model
     shifts = analysis.memo(("drift", table), lambda: drift(model, profile_of(model, table.frame)))
     chart_card(drift_chart(shifts), glossary.DRIFT)
-    table_card("What changed most", tables.drift_table(shifts.head(20)), shifts, text_columns=2)
-
-
-def show_validation(analysis: Analysis, table: Table) -> None:
-    model, groups = analysis.study.model, analysis.groups
-    stored = model.card_.outcome or OutcomeDefinition()
-    # A later export has a later cut-off.
-    stored = replace(stored, cutoff=None) if analysis.to_score else stored
-    present = bool(stored.sources) and set(stored.sources) <= set(table.frame.columns)
-    with st.expander("Outcome columns", expanded=not present):
-        name = f"outcome {table.digest}"
-        definition = outcome_form(
-            table, analysis.choices.get(name, stored), f"{analysis.key} {name}"
-        )
-        analysis.choices[name] = definition
-    if not definition.sources:
-        st.info("If this file has outcomes, choose their columns to test the model on it.")
-        return
-    found = result_of(
-        analysis,
-        "validation",
-        (table, definition),
-        lambda progress: validate(model, table, definition, progress),
-    )
-    if found is None:
-        return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(literal(f"{found.cohort.sentence}. Nothing was refitted."), width="stretch")
-        horizons = analysis.horizons
-        download(
-            "Validation report",
-            lambda: validation_report(found, groups, horizons),
-            "validation.html",
-        )
-    for caveat in set(found.cohort.caveats) - set(model.card_.caveats):
-        st.warning(literal(caveat))
-    show_accuracy(analysis, found.accuracy)
-    st.subheader("The groups in this file", anchor=False)
-    findings = analysis.findings(found.rows, groups.lineup)
-    show_replication(findings)
-    rules = analysis.memo(
-        ("rules", findings), lambda: Describer.of(found.rows).describe(groups.lineup, found.rows)
-    )
-    show_outcomes(analysis, findings, rules)
-    show_curves(analysis, findings)
+    table_card("What changed most", drift_table(shifts.head(20)), shifts, text_columns=2)
 
 
 def _scorer(analysis: Analysis, table: Table) -> Scorer:
-    outcome = analysis.study.model.card_.outcome or OutcomeDefinition()
+    outcome = context_of(analysis.fit.model).origin.outcome
     columns = [_FROM_ZERO, *table.frame.columns]
     # People who are still being followed are forecast from where they are now.
     usual = next(
@@ -181,7 +132,7 @@ def _scorer(analysis: Analysis, table: Table) -> Scorer:
 def _score_columns(ranked: pd.DataFrame, scorer: Scorer, unit: str) -> dict[str, Any]:
     from_now = scorer.given is not None
     headings = {
-        scorer.risk_column(horizon): tables.risk_heading(horizon, unit, from_now)
+        scorer.risk_column(horizon): risk_heading(horizon, unit, from_now)
         for horizon in scorer.horizons
     } | {"median": "Median from now" if from_now else "Median"}
     columns: dict[str, Any] = {}
@@ -194,8 +145,8 @@ def _score_columns(ranked: pd.DataFrame, scorer: Scorer, unit: str) -> dict[str,
 
 
 def _ranked(analysis: Analysis, table: Table, scorer: Scorer, ranked: pd.DataFrame) -> None:
-    unit = analysis.study.unit
-    risk = tables.risk_heading(scorer.horizons[0], unit, scorer.given is not None)
+    unit = analysis.fit.unit
+    risk = risk_heading(scorer.horizons[0], unit, scorer.given is not None)
     picked = grid_card(
         f"Still event-free, ranked by {risk.replace('Risk', 'risk', 1)}",
         ranked,

@@ -1,11 +1,10 @@
 """The Train page's parts: settings, progress, the finished model and the cache."""
 
-from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
-from kernet_core.analysis.training import Design, Study
+from kernet_core.analysis.training import Design
 from kernet_core.charts.interactive import loss_figure
 from kernet_core.progress import Progress, ProgressCallback, Tracker
 from kernet_core.storage import cache
@@ -16,6 +15,7 @@ from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.cards import figure_card
 from kernet_core.ui.widgets.shell import go_to, show_error
 from kernet_core.ui.widgets.waiting import follow
+from kernet_core.workflow.train import Training, train
 
 _DEFAULT, _PUBLISHED, _CUSTOM = "Default", "As published", "The paper's variants"
 
@@ -35,18 +35,15 @@ def start_training(workspace: Workspace, design: Design) -> None:
         disabled=busy,
     ):
         return
-    design = replace(design, seed=settings["random_state"])
+    training = Training(settings.pop("random_state"), published, settings)
 
-    def train(progress: ProgressCallback) -> Analysis:
-        from kernet_core.models.kernet.estimator import SurvivalKernet
-
-        model = (SurvivalKernet.as_published if published else SurvivalKernet)(**settings)
-        fitted = design.fit(model, Tracker(progress).part(0, 0.9).forward)
+    def work(progress: ProgressCallback) -> Analysis:
+        fit, groups = train(design, training, Tracker(progress).part(0, 0.9).forward)
         progress(Progress("Placing every record in its cluster", 0.9))
         rows = f"{len(design.split[0]):,} training and {len(design.split[1]):,} held-out rows"
-        return Analysis(Study(fitted, design), f"{design.cohort.table.name}: {rows}").prepare()
+        return Analysis(fit, f"{design.cohort.table.name}: {rows}", groups).prepare()
 
-    workspace.train(Job(train))
+    workspace.train(Job(work))
     st.rerun()
 
 
@@ -83,13 +80,13 @@ def show_cache() -> None:
 
 
 def _model(analysis: Analysis) -> None:
-    model = analysis.study.model
+    model = analysis.fit.model
     st.success("The model is ready.", icon=":material/check_circle:")
     with st.container(horizontal=True):
         st.metric("Clusters", f"{model.n_clusters_:,}", help=glossary.CLUSTER, border=True)
         st.metric("Groups", analysis.groups.n_groups, border=True)
         st.metric("Records in the clusters", f"{model.counts_.sizes.sum():,}", border=True)
-        st.metric("Features", f"{model.n_features_in_:,}", border=True)
+        st.metric("Features", f"{len(model.encoding_.columns):,}", border=True)
     if st.button("Explore the clusters", type="primary", icon=":material/arrow_forward:"):
         go_to("clusters")
 

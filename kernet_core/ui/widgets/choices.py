@@ -29,7 +29,7 @@ def remembered(analysis: Analysis, name: str, default: Any) -> str:
 
 def horizons_input(analysis: Analysis) -> None:
     """One set of horizons serves every page."""
-    unit = analysis.study.unit
+    unit = analysis.fit.unit
     key = remembered(analysis, "horizons", ", ".join(map(number_label, analysis.horizons)))
     label = f"Horizons ({literal(unit)})" if unit else "Horizons"
     typed = st.text_input(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import streamlit as st
 
 from kernet_core.errors import KernetError
+from kernet_core.storage.context import context_of
 from kernet_core.ui.state.browsers import current_workspace, start_sweeping
 from kernet_core.ui.state.jobs import warm_up
 from kernet_core.ui.widgets.text import literal
@@ -88,7 +89,7 @@ def open_analysis(title: str, needs_rows: bool = False) -> "Analysis":
         if draft is None or draft.confirmed_design is None:
             first_do("First choose your data and confirm its outcome, then train a model.", "data")
         first_do("First train a model. It takes a few seconds.", "train")
-    if needs_rows and analysis.study.design is None:
+    if needs_rows and analysis.fit.design is None:
         first_do(
             "A saved model holds no rows. To test it or get a report on it, give it a file with "
             "outcomes on the Score page.",
@@ -96,6 +97,6 @@ def open_analysis(title: str, needs_rows: bool = False) -> "Analysis":
         )
     if workspace.results_are_old:
         st.warning("These results are from before your last change on the Data page. Train again.")
-    for caveat in analysis.study.model.card_.caveats:
+    for caveat in context_of(analysis.fit.model).origin.caveats:
         st.warning(literal(caveat), icon=":material/warning:")
     return analysis

@@ -5,10 +5,10 @@ import pytest
 from lifelines import KaplanMeierFitter
 
 import kernet_core as kc
-from kernet_core.analysis.accuracy.review import needs_cross_validation, study_accuracy, validate
+from kernet_core.analysis.accuracy.review import fit_accuracy, needs_cross_validation, validate
 from kernet_core.analysis.groups import populations
 from kernet_core.analysis.groups.findings import Findings
-from kernet_core.analysis.training import Design, Study
+from kernet_core.analysis.training import Design, Fit
 from kernet_core.data.examples.simulate import subscribers
 from kernet_core.data.features.screening import Selection
 from kernet_core.data.outcome.cohort import build_cohort
@@ -38,7 +38,7 @@ def study(tmp_path_factory):
     design = Design(cohort, Selection(FEATURES, {}), seed=3)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KERNET_CACHE", str(tmp_path_factory.mktemp("cache")))
-        return Study(design.fit(kc.SurvivalKernet(random_state=0)), design)
+        return Fit(design.fit(kc.SurvivalKernet(random_state=0)), design)
 
 
 @pytest.fixture(scope="module")
@@ -46,27 +46,27 @@ def new():
     return customers(1000, 1).drop(columns="customer")
 
 
-def test_a_frozen_model_is_scored_on_every_new_row(study, new):
-    before = to_bytes(study.model)
-    found = validated(study.model, new)
+def test_a_frozen_model_is_scored_on_every_new_row(fit, new):
+    before = to_bytes(fit.model)
+    found = validated(fit.model, new)
     assert (found.rows.unseen, found.accuracy.n_rows) == (True, 1000)
     concordance = found.accuracy.scores["estimate"][0]
-    assert concordance == pytest.approx(study.model.score(new, kc.Outcome(new.days, new.left)))
+    assert concordance == pytest.approx(fit.model.score(new, kc.Outcome(new.days, new.left)))
     assert not found.drift["notable"].any()
-    assert to_bytes(study.model) == before
+    assert to_bytes(fit.model) == before
 
 
-def test_the_groups_curves_are_kaplan_meier_on_the_new_rows(study, new):
-    groups = kc.superclusters(study.model, 3)
-    findings = Findings(validated(groups.model, new).rows, groups.lineup)
+def test_the_groups_curves_are_kaplan_meier_on_the_new_rows(fit, new):
+    groups = kc.superclusters(fit.model, 3)
+    findings = Findings(validated(groups.model, new).rows, groups.sets)
     for curve, (_, rows) in zip(findings.curves, new.groupby(groups.assign(new)), strict=True):
         oracle = KaplanMeierFitter().fit(rows["days"], rows["left"])
         assert curve.at([30, 200]) == pytest.approx(oracle.predict([30, 200]).to_numpy())
     assert findings.replication.replicates
 
 
-def test_capture_under_censoring_equals_brute_force(study, new):
-    horizon, risk = 180, 1 - study.model.predict_survival(new).at([180])[:, 0]
+def test_capture_under_censoring_equals_brute_force(fit, new):
+    horizon, risk = 180, 1 - fit.model.predict_survival(new).at([180])[:, 0]
     assert ((new["days"] < horizon) & (new["left"] == 0)).sum() > 50
     # Tied forecasts are shared out evenly among the places that they cover.
     above, level = (risk[:, None] < risk).sum(axis=1), (risk[:, None] == risk).sum(axis=1)
@@ -78,14 +78,14 @@ def test_capture_under_censoring_equals_brute_force(study, new):
             if lost := weight[(new["days"] == day) & (new["left"] == 1)].sum():
                 survival *= 1 - lost / weight[new["days"] >= day].sum()
         events.append((last - first) * (1 - survival))
-    capture = validated(study.model, new).accuracy.capture(horizon)
+    capture = validated(fit.model, new).accuracy.capture(horizon)
     assert capture["top"].tolist() == [0.05, 0.1, 0.2]
     assert capture["captured"].tolist() == pytest.approx(np.cumsum(events)[:3] / sum(events))
 
 
-def test_the_training_file_is_scored_on_its_held_out_rows(study):
-    found = validated(study.model, customers(800, 0))
-    np.testing.assert_array_equal(found.rows.y.time, study.held_out.y.time)
+def test_the_training_file_is_scored_on_its_held_out_rows(fit):
+    found = validated(fit.model, customers(800, 0))
+    np.testing.assert_array_equal(found.rows.y.time, fit.held_out.y.time)
     assert "only its held-out rows" in " ".join(found.accuracy.notes)
 
 
@@ -100,37 +100,37 @@ def test_the_training_file_is_scored_on_its_held_out_rows(study):
     ],
     ids=["sorted", "a month later", "without the IDs that made the split", "shrunk", "grown"],
 )
-def test_training_rows_never_pass_for_unseen_ones(study, change):
-    found = validated(study.model, change(customers(800, 0)))
+def test_training_rows_never_pass_for_unseen_ones(fit, change):
+    found = validated(fit.model, change(customers(800, 0)))
     assert "flatter" in found.accuracy.verdict
-    assert not Findings(found.rows, kc.superclusters(study.model).lineup).replication.replicates
+    assert not Findings(found.rows, kc.superclusters(fit.model).sets).replication.replicates
 
 
-def test_a_much_larger_file_is_not_taken_for_the_training_file(study, monkeypatch):
+def test_a_much_larger_file_is_not_taken_for_the_training_file(fit, monkeypatch):
     monkeypatch.setattr(populations, "MAX_FORECAST_ROWS", 300)
-    found = validated(study.model, customers(60_000, 2).drop(columns="customer"))
+    found = validated(fit.model, customers(60_000, 2).drop(columns="customer"))
     assert found.rows.unseen
     assert "a random sample of 300 of the 60,000 rows" in " ".join(found.accuracy.notes)
 
 
-def test_times_in_another_unit_are_refused(study, new):
+def test_times_in_another_unit_are_refused(fit, new):
     with pytest.raises(OutcomeError, match="counts time in days, and this outcome in months"):
-        validated(study.model, new, replace(OUTCOME, unit="months"))
-    assert validated(study.model, new[:100], replace(OUTCOME, unit="Day")).rows.unseen
+        validated(fit.model, new, replace(OUTCOME, unit="months"))
+    assert validated(fit.model, new[:100], replace(OUTCOME, unit="Day")).rows.unseen
 
 
-def test_what_is_missing_is_named(study, new, kernet):
+def test_what_is_missing_is_named(fit, new, kernet):
     with pytest.raises(FeatureError, match="'plan'"):
-        validated(study.model, new.drop(columns="plan"))
+        validated(fit.model, new.drop(columns="plan"))
     with pytest.raises(OutcomeError, match="'left'"):
-        validated(study.model, new.drop(columns="left"))
+        validated(fit.model, new.drop(columns="left"))
     with pytest.raises(OutcomeError, match="which columns hold the outcome"):
         validated(kernet, new)
 
 
-def test_a_study_is_scored_on_its_held_out_rows_if_it_has_any(study):
-    accuracy = study_accuracy(study, cross_validated=False)
-    np.testing.assert_array_equal(accuracy.y.time, study.held_out.y.time)
-    assert needs_cross_validation(study) == (accuracy.n_events < 100)
+def test_a_study_is_scored_on_its_held_out_rows_if_it_has_any(fit):
+    accuracy = fit_accuracy(fit, cross_validated=False)
+    np.testing.assert_array_equal(accuracy.y.time, fit.held_out.y.time)
+    assert needs_cross_validation(fit) == (accuracy.n_events < 100)
     with pytest.raises(NotComputable):
-        study_accuracy(Study(study.model), cross_validated=False)
+        fit_accuracy(Fit(fit.model), cross_validated=False)

@@ -10,25 +10,25 @@ from lifelines.utils import restricted_mean_survival_time
 import kernet_core as kc
 from kernet_core.analysis.groups.descriptions import Describer
 from kernet_core.analysis.groups.findings import Findings
-from kernet_core.analysis.groups.grouping import Lineup
-from kernet_core.analysis.groups.populations import Rows, StoredCounts
+from kernet_core.analysis.groups.grouping import ClusterSets
+from kernet_core.analysis.groups.populations import Placed, StoredCounts
 from kernet_core.analysis.horizons import parse_horizons, round_horizons
 from kernet_core.data.examples.simulate import planted_groups
 
 
 @pytest.fixture(scope="module")
-def groups(study):
-    return kc.superclusters(study.model, 3)
+def groups(fit):
+    return kc.superclusters(fit.model, 3)
 
 
 @pytest.fixture(scope="module")
-def findings(study, groups):
-    return Findings(study.held_out, groups.lineup)
+def findings(fit, groups):
+    return Findings(fit.held_out, groups.sets)
 
 
 @pytest.fixture(scope="module")
-def members(study, groups):
-    rows = study.held_out
+def members(fit, groups):
+    rows = fit.held_out
     return rows.frame.assign(group=groups.assign(rows.frame), time=rows.y.time, event=rows.y.event)
 
 
@@ -38,17 +38,19 @@ def planted():
     old, new = planted_groups(4000, seed=3), planted_groups(3000, seed=4)
     model = kc.SurvivalKernet(random_state=0).fit(old.features, old.outcome)
     training, fresh = (
-        Rows("rows", model, cohort.features, cohort.outcome, np.arange(len(cohort.groups)), unseen)
+        Placed(
+            "rows", model, cohort.features, cohort.outcome, np.arange(len(cohort.groups)), unseen
+        )
         for cohort, unseen in ((old, False), (new, True))
     )
-    return Describer.of(training), Findings(fresh, kc.superclusters(model, 4).lineup)
+    return Describer.of(training), Findings(fresh, kc.superclusters(model, 4).sets)
 
 
-def test_a_quarter_is_held_out_and_none_of_it_is_counted(study):
-    training, held_out = study.design.split
+def test_a_quarter_is_held_out_and_none_of_it_is_counted(fit):
+    training, held_out = fit.design.split
     assert (len(training), len(held_out)) == (675, 225)
     assert not set(training) & set(held_out)
-    assert study.model.counts_.sizes.sum() == 675
+    assert fit.model.counts_.sizes.sum() == 675
 
 
 def test_the_group_table_equals_lifelines(findings, members):
@@ -70,36 +72,36 @@ def test_nothing_is_reported_past_a_groups_follow_up(findings):
     assert best[["survival_5000", "restricted_mean_5000"]].isna().all()
 
 
-def test_the_one_test_equals_lifelines_and_is_on_held_out_rows_only(study, findings, members):
+def test_the_one_test_equals_lifelines_and_is_on_held_out_rows_only(fit, findings, members):
     theirs = multivariate_logrank_test(members["time"], members["group"], members["event"])
     assert findings.replication.replicates
     assert findings.replication.p_value == pytest.approx(theirs.p_value, rel=1e-6)
-    training = Findings(study.training, findings.lineup).replication
+    training = Findings(fit.training, findings.sets).replication
     assert not training.replicates
     assert np.isnan(training.p_value)
 
 
-def test_groups_that_do_not_replicate_are_said_not_to(study, groups):
-    rows = study.held_out
+def test_groups_that_do_not_replicate_are_said_not_to(fit, groups):
+    rows = fit.held_out
     shuffled = replace(rows, y=rows.y[np.random.default_rng(0).permutation(len(rows.y))])
-    assert "Do not report" in Findings(shuffled, groups.lineup).replication.sentence
-    backwards = replace(groups.lineup, of_cluster=2 - groups.of_cluster)
+    assert "Do not report" in Findings(shuffled, groups.sets).replication.sentence
+    backwards = replace(groups.sets, of_cluster=2 - groups.of_cluster)
     assert "in another order" in Findings(rows, backwards).replication.sentence
 
 
-def test_a_persons_repeated_rows_are_one_piece_of_evidence(study, findings):
-    rows, twice = study.held_out, np.arange(225).repeat(2)
+def test_a_persons_repeated_rows_are_one_piece_of_evidence(fit, findings):
+    rows, twice = fit.held_out, np.arange(225).repeat(2)
     doubled = replace(rows, frame=rows.frame.iloc[twice], y=rows.y[twice], people=twice)
-    assert Findings(doubled, findings.lineup).replication == findings.replication
-    once, repeated = findings.table([90]), Findings(doubled, findings.lineup).table([90])
+    assert Findings(doubled, findings.sets).replication == findings.replication
+    once, repeated = findings.table([90]), Findings(doubled, findings.sets).table([90])
     assert repeated["rows"].tolist() == (2 * once["people"]).tolist()
     for column in ("people", "survival_90_lower", "restricted_mean_90_upper"):
         np.testing.assert_allclose(repeated[column], once[column])
 
 
-def test_small_sets_are_marked(study):
-    smallest = int(study.model.counts_.sizes.argmin())
-    table = Findings(study.held_out, Lineup.of_clusters(study.model, [smallest])).table([90])
+def test_small_sets_are_marked(fit):
+    smallest = int(fit.model.counts_.sizes.argmin())
+    table = Findings(fit.held_out, ClusterSets.of_clusters(fit.model, [smallest])).table([90])
     assert table["note"].item() in ("outlier", "too small to read")
 
 
@@ -127,13 +129,13 @@ def test_the_heatmap_keeps_features_whole_and_puts_the_widest_first(findings):
 
 def test_rules_name_the_planted_features_and_their_fit_is_measured(planted):
     describer, findings = planted
-    for description in describer.describe(findings.lineup, findings.population):
+    for description in describer.describe(findings.sets, findings.population):
         assert sorted(term.split()[0] for term in description.rule.split(", ")) == ["age", "marker"]
         assert min(description.coverage, description.precision) > 0.85
 
 
-def test_a_rules_fit_equals_a_count_by_hand(study, groups, members):
-    for group, described in enumerate(study.describer.describe(groups.lineup, study.held_out)):
+def test_a_rules_fit_equals_a_count_by_hand(fit, groups, members):
+    for group, described in enumerate(fit.describer.describe(groups.sets, fit.held_out)):
         meets, inside = pd.Series(True, members.index), members["group"] == group
         for term in described.rule.split(", "):
             name, conditions = term.split(" ", 1)
@@ -158,9 +160,9 @@ def test_a_comparison_finds_where_curves_cross_and_what_sets_them_apart(planted)
     assert apart.difference.interval[1] < 0
 
 
-def test_a_saved_models_curves_are_close_to_those_of_its_rows(study, groups):
-    stored = Findings(StoredCounts(study.model), groups.lineup)
-    real = Findings(study.training, groups.lineup)
+def test_a_saved_models_curves_are_close_to_those_of_its_rows(fit, groups):
+    stored = Findings(StoredCounts(fit.model), groups.sets)
+    real = Findings(fit.training, groups.sets)
     assert "approximate" in stored.population.label
     np.testing.assert_array_equal(stored.profiles.counts, real.profiles.counts)
     for rough, exact in zip(stored.curves, real.curves, strict=True):

@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import kernet_core as kc
 from kernet_core.analysis.groups.cluster_map import cluster_table
-from kernet_core.analysis.groups.grouping import Lineup
+from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.groups.linkage import MAX_LEAVES, Tree
 from kernet_core.analysis.groups.stability import stability
 from kernet_core.data.examples.simulate import planted_groups
@@ -76,7 +76,7 @@ def test_names_are_saved_with_the_model_and_leave_the_original_alone(kernet, cli
     again = kc.superclusters(kc.load(tmp_path / "named.kernet"))
     assert again.names == ("High risk", "Low risk")
     np.testing.assert_array_equal(again.assign(clinic[0]), groups.assign(clinic[0]))
-    assert kernet.card_.group_names == ()
+    assert kernet.context_.grouping.names == ()
 
 
 @pytest.mark.parametrize("names", [["A", "A"], ["A", " "], ["A"], ["A", "B", "C"]])
@@ -94,8 +94,8 @@ def test_bad_settings_are_named(kernet, arguments, message):
 
 
 def test_a_lineup_of_clusters_pools_only_those_chosen(kernet):
-    lineup = Lineup.of_clusters(kernet, [2, 0])
-    sizes = dict(zip(lineup.names, lineup.pool(kernet.counts_.sizes), strict=True))
+    sets = ClusterSets.of_clusters(kernet, [2, 0])
+    sizes = dict(zip(sets.names, sets.pool(kernet.counts_.sizes), strict=True))
     assert sizes == {f"Cluster {c}": kernet.counts_.sizes[c] for c in (0, 2)}
 
 
@@ -106,7 +106,7 @@ def test_the_map_accounts_for_every_training_record(kernet, clinic):
     assert table.groupby("group")["x"].mean().is_monotonic_increasing
 
 
-def test_strong_groups_recur_across_refits(study):
-    found = stability(study.design, kc.superclusters(study.model, 2))
+def test_strong_groups_recur_across_refits(fit):
+    found = stability(fit.design, kc.superclusters(fit.model, 2))
     assert len(found.agreement) == 5
     assert (found.groups["overlap"] > 0.5).all()

@@ -17,7 +17,7 @@ from kernet_core.models.kernet import net
 from kernet_core.progress import Tracker
 
 STATUS = OutcomeDefinition(("days",), "status", ("Dead",), id="patient", unit="days")
-DATES = OutcomeDefinition(start="joined", end="left", unit="days")
+DATES = OutcomeDefinition(start="joined", end=("left",), unit="days")
 
 
 @pytest.fixture(scope="module")

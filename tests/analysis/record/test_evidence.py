@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 import kernet_core as kc
-from kernet_core.analysis.record.evidence import POPULATION
 from kernet_core.analysis.record.records import Records
 from kernet_core.analysis.record.second_opinion import disagreement
 from kernet_core.data.examples.simulate import subscribers
+from kernet_core.models.kernet.clusters import POPULATION
 from kernet_core.storage.exports import table_bytes
 
 
@@ -112,35 +112,35 @@ def test_explain_takes_one_record_and_a_kernet(kernet, clinic):
         kc.explain(kc.SurvivalKernet(), clinic[0][:1])
 
 
-def test_records_are_found_by_id_or_by_their_row_in_the_file(study):
-    records = Records(study.design)
+def test_records_are_found_by_id_or_by_their_row_in_the_file(fit):
+    records = Records(fit.design)
     assert records.find(" P007 ", by_id=True) == records.find("7", by_id=False) == 6
     for text, by_id in (("P9999", True), ("0", False), ("901", False), ("x", False), ("", True)):
         with pytest.raises(kc.KernetError):
             records.find(text, by_id)
 
 
-def test_the_likes_are_the_nearest_training_records_without_the_record_itself(study):
-    records, training = Records(study.design), study.design.split[0]
-    evidence = kc.explain(study.model, records.features(training[0]))
-    likes = records.likes(study.training, evidence, without=training[0]).records
-    weights = np.exp(-np.square(study.training.points[1:] - evidence.point).sum(axis=1))
-    np.testing.assert_allclose(likes["similarity"], np.sort(weights)[::-1][:50])
-    assert set(likes["row"] - 1) <= set(training[1:])
+def test_the_likes_are_the_nearest_training_records_without_the_record_itself(fit):
+    records, training = Records(fit.design), fit.design.split[0]
+    evidence = kc.explain(fit.model, records.features(training[0]))
+    neighbours = records.neighbours(fit.training, evidence, without=training[0]).records
+    weights = np.exp(-np.square(fit.training.points[1:] - evidence.point).sum(axis=1))
+    np.testing.assert_allclose(neighbours["similarity"], np.sort(weights)[::-1][:50])
+    assert set(neighbours["row"] - 1) <= set(training[1:])
 
 
-def test_the_worst_predicted_are_held_out_and_surprising(study):
-    worst = Records(study.design).worst_predicted(study.held_out, count=5)
-    assert set(worst.index) <= set(study.design.split[1])
+def test_the_worst_predicted_are_held_out_and_surprising(fit):
+    worst = Records(fit.design).worst_predicted(fit.held_out, count=5)
+    assert set(worst.index) <= set(fit.design.split[1])
     assert (np.abs(worst["forecast_survival"] - 0.5) > 0.4).all()
 
 
-def test_memberships_list_every_record_once(study, clinic):
-    groups = kc.superclusters(study.model, 3)
-    table = Records(study.design).memberships(groups, *study.rows)
+def test_memberships_list_every_record_once(fit, clinic):
+    groups = kc.superclusters(fit.model, 3)
+    table = Records(fit.design).memberships(groups, *fit.rows)
     assert table["row"].tolist() == list(range(1, 901))
     assert table["group"].tolist() == [groups.names[g] for g in groups.assign(clinic[0])]
-    assert np.flatnonzero(table["split"] == "held-out").tolist() == sorted(study.design.split[1])
+    assert np.flatnonzero(table["split"] == "held-out").tolist() == sorted(fit.design.split[1])
 
 
 def test_the_second_opinion_disagrees_only_when_the_forecasts_are_far_apart(kernet, clinic):

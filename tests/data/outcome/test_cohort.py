@@ -14,7 +14,7 @@ from kernet_core.data.read.reading import Table, Upload, load_table
 from kernet_core.errors import OutcomeError
 
 TIMED = OutcomeDefinition(("time",), "status")
-DATED = OutcomeDefinition(start="start", end="end", cutoff="2024-03-01")
+DATED = OutcomeDefinition(start="start", end=("end",), cutoff="2024-03-01")
 
 
 def table(text=None, options=None, **columns):

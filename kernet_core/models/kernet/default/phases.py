@@ -8,6 +8,7 @@ import numpy as np
 from kernet_core.arrays import Floats
 from kernet_core.models.kernet.grid import TimeGrid
 from kernet_core.survival.outcome import Outcome
+from kernet_core.survival.risk_table import RiskTable
 
 # No hazard ratio worth modelling is beyond exp(±this), and the limit keeps exp finite.
 MAX_LOG_RATIO = 15.0
@@ -28,14 +29,14 @@ class Phases:
 
     @classmethod
     def fit(cls, y: Outcome, count: int) -> "Phases":
-        times, position = np.unique(y.time, return_inverse=True)
-        at_risk = np.bincount(position)[::-1].cumsum()[::-1]
-        cumulative = np.cumsum(np.bincount(position, y.event) / at_risk)
-        grid = TimeGrid.fit(y, count)
-        edges = np.r_[0, cumulative[np.searchsorted(times, grid.ends)]]
-        hazard = np.diff(edges)
-        expected = np.clip(cumulative[position, None] - edges[:-1], 0, hazard)
-        events = (grid.last_step(y)[:, None] == np.arange(len(grid))) & y.event[:, None]
+        table, grid = RiskTable.tally(y), TimeGrid.fit(y, count)
+        cumulative = np.r_[0, table.hazards[0].cumsum()]
+        edges = np.r_[0, cumulative[np.searchsorted(table.steps.middles, grid.ends, "right")]]
+        hazard, spans = np.diff(edges), table.steps.spans(y)
+        expected = np.clip(cumulative[spans.last + 1, None] - edges[:-1], 0, hazard)
+        if y.entry is not None:
+            expected -= np.clip(cumulative[spans.first, None] - edges[:-1], 0, hazard)
+        events = (grid.spans(y).last[:, None] == np.arange(len(grid))) & y.event[:, None]
         return cls(events.astype(np.float32), expected.astype(np.float32), hazard)
 
     def __getitem__(self, rows: Any) -> "Phases":

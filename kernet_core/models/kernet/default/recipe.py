@@ -7,7 +7,7 @@ import torch
 
 from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.features.encoding import Encoding
-from kernet_core.models.base import TrainingRows
+from kernet_core.data.rows import Rows
 from kernet_core.models.kernet.default.additive import Additive, fit_additive
 from kernet_core.models.kernet.default.blend import network_share, trust
 from kernet_core.models.kernet.default.encoder import DefaultEncoder, root_chances
@@ -30,7 +30,7 @@ _REASON_WEIGHT = 0.5
 
 
 def learn_geometry(
-    rows: TrainingRows, encoding: Encoding, rng: np.random.Generator, tracker: Tracker
+    rows: Rows, encoding: Encoding, rng: np.random.Generator, tracker: Tracker
 ) -> Geometry:
     """Forecast with additive models and networks, and embed records by their blended forecasts."""
     rows = rows[_sample(rows.y, min(_MAX_ROWS, _MAX_CELLS // len(encoding.input_names)), rng)]
@@ -93,12 +93,12 @@ def _sample(y: Outcome, limit: int, rng: np.random.Generator) -> Ints:
     return rng.permutation(np.r_[events, censored])
 
 
-def _held_out(rows: TrainingRows, rng: np.random.Generator) -> Bools:
+def _held_out(rows: Rows, rng: np.random.Generator) -> Bools:
     """The rows that each member of the ensemble does not learn from, shaped (members, rows)."""
     n_members, n_folds = (4, 4) if rows.y.n_events < _MANY_EVENTS else (1, 10)
     # When all rows are one person's, holding that person out would leave nothing to learn from.
-    people = rows.people if np.ptp(rows.people) else None
-    return assign_folds(rows.y, n_folds, rng, people) == np.arange(n_members)[:, None]
+    y = rows.y if np.ptp(rows.y.people) else rows.y.with_people(np.arange(len(rows)))
+    return assign_folds(y, n_folds, rng) == np.arange(n_members)[:, None]
 
 
 def _emphasis(additive: Additive, ramps: Ramps, phases: Phases) -> Floats:

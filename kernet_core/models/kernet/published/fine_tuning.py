@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from kernet_core.arrays import Floats
-from kernet_core.models.kernet.counts import PSEUDO_RECORDS, Summaries
+from kernet_core.models.kernet.clusters import PSEUDO_RECORDS
 from kernet_core.models.kernet.net import Net
 from kernet_core.models.kernet.published.losses import (
     SurvivalLoss,
@@ -19,6 +19,7 @@ from kernet_core.models.kernet.published.losses import (
 )
 from kernet_core.models.training import Schedule, minimise
 from kernet_core.progress import Tracker
+from kernet_core.survival.risk_table import RiskTable
 
 _LEAST_COUNT = 1e-12
 _SCHEDULE = Schedule(steps=400, batch_size=1024, learning_rate=0.03, check_every=4, patience=5)
@@ -38,11 +39,11 @@ class TunableSummaries(nn.Module):
     People at risk are the sum of both from a step on, so they never rise or fall below the events.
     """
 
-    def __init__(self, net: Net, counts: Summaries) -> None:
+    def __init__(self, net: Net, counts: RiskTable) -> None:
         super().__init__()
-        leaving = -np.diff(counts.at_risk, axis=1, append=0)
-        start = np.stack([counts.events, leaving - counts.events]).clip(_LEAST_COUNT)
-        self.net, self.population = net, torch.from_numpy(counts.pooled_hazard).float()
+        start = np.stack([counts.events, counts.censored]).clip(_LEAST_COUNT)
+        self.net, self.steps = net, counts.steps
+        self.population = torch.from_numpy(counts.total.hazards[0]).float()
         self.own = nn.Parameter(torch.from_numpy(start).float().log())
         self.baseline = nn.Parameter(torch.full((2, 1, start.shape[2]), _LEAST_COUNT).log())
 
@@ -53,9 +54,10 @@ class TunableSummaries(nn.Module):
         events, at_risk = sums.chunk(2, dim=1)
         return (events + PSEUDO_RECORDS * self.population) / (at_risk + PSEUDO_RECORDS)
 
-    def summaries(self) -> Summaries:
+    def summaries(self) -> RiskTable:
         tables = self._tables(self.own.detach().double(), self.baseline.detach().double())
-        return Summaries(*(table.numpy().copy() for table in tables))
+        events, at_risk = (table.numpy().copy() for table in tables)
+        return RiskTable.from_the_start(self.steps, events[None], at_risk)
 
     @staticmethod
     def _tables(own: Tensor, baseline: Tensor) -> tuple[Tensor, Tensor]:
@@ -73,11 +75,11 @@ class TuningPlan:
     def run(
         self,
         net: Net,
-        counts: Summaries,
+        counts: RiskTable,
         rows: Embedded,
         rng: np.random.Generator,
         tracker: Tracker,
-    ) -> Summaries:
+    ) -> RiskTable:
         tunable = TunableSummaries(net, counts)
         schedule = replace(_SCHEDULE, steps=self.steps, patience=None)
         minimise(

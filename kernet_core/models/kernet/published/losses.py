@@ -22,7 +22,8 @@ class Targets:
 
     @classmethod
     def on(cls, grid: TimeGrid, y: Outcome) -> "Targets":
-        return cls(torch.tensor(grid.last_step(y)), torch.tensor(grid.has_event(y)), len(grid))
+        spans = grid.spans(y)
+        return cls(torch.tensor(spans.last), torch.tensor(spans.cause > 0), len(grid))
 
     def __getitem__(self, rows: Tensor | slice) -> "Targets":
         return Targets(self.step[rows], self.event[rows], self.n_steps)

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from kernet_core.data.features.encoding import Encoding
+from kernet_core.data.rows import Rows
 from kernet_core.errors import SettingError, TrainingError
-from kernet_core.models.base import TrainingRows
-from kernet_core.models.kernet.counts import Summaries
+from kernet_core.models.base import refuse_shapes
 from kernet_core.models.kernet.geometry import Geometry, embed_inputs
 from kernet_core.models.kernet.grid import TimeGrid
 from kernet_core.models.kernet.published.encoder import SphereEncoder
@@ -46,22 +46,23 @@ _PATIENCE = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Plan:
     """What the search settled on: a geometry, the rows to count in it, and any fine-tuning."""
 
     geometry: Geometry
-    counted: TrainingRows
+    counted: Rows
     tuning: TuningPlan | None = None
 
 
-def learn_design(
-    rows: TrainingRows,
+def learn_plan(
+    rows: Rows,
     encoding: Encoding,
     settings: PublishedSettings,
     rng: np.random.Generator,
     tracker: Tracker,
-) -> Design:
+) -> Plan:
     """Train an encoder for each loss, try each radius on it, and keep the likeliest pair."""
+    refuse_shapes(rows.y, "The published method", instead="the default method")
     pretraining_rows, counting_rows, held = split_rows(rows, settings.sample_split, rng)
     training = Sample.draw(pretraining_rows, encoding, _TRAINING_ROWS, rng)
     validation = Sample.draw(held, encoding, _VALIDATION_ROWS, rng)
@@ -85,20 +86,18 @@ def learn_design(
         for beta, step in zip(settings.beta, trying, strict=True):
             geometry = Geometry(encoder, beta * settings.tau, settings.tau)
             if len(losses) == len(settings.beta) == 1 and not settings.fine_tune:
-                return Design(geometry, counted)
+                return Plan(geometry, counted)
             score, tuning = _try(geometry, loss, counting, validation, settings, rng, step)
-            trials.append((score, Design(geometry, counted, tuning)))
+            trials.append((score, Plan(geometry, counted, tuning)))
     return min(trials, key=lambda trial: trial[0])[1]
 
 
-def split_rows(
-    rows: TrainingRows, sample_split: bool, rng: np.random.Generator
-) -> tuple[TrainingRows, TrainingRows, TrainingRows]:
+def split_rows(rows: Rows, sample_split: bool, rng: np.random.Generator) -> tuple[Rows, Rows, Rows]:
     """The rows for the encoder, for the counts and for validation.
 
     They are 60%, 20% and 20% with a sample split. Without one, the first two are the same 80%.
     """
-    folds = assign_folds(rows.y, 5, rng, rows.people)
+    folds = assign_folds(rows.y, 5, rng)
     # Events are dealt from fold 0 on, so these parts each have one as soon as that is possible.
     held, apart = folds == 1, (folds == 2) & sample_split
     masks = (~held & ~apart, apart if sample_split else ~held, held)
@@ -198,7 +197,7 @@ def _try(
     net, labels = geometry.cluster(
         fitted.points, settings.max_neighbours, rng, tracker.part(0, 0.2)
     )
-    summaries = TunableSummaries(net, Summaries.tally(labels, len(net), counting.y, grid))
+    summaries = TunableSummaries(net, grid.tally(counting.y, labels, len(net)))
     plan = None
     if settings.fine_tune:
         plan = plan_tuning(summaries, loss, fitted, held, rng, tracker.part(0.2, 1))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from kernet_core.data.features.encoding import Encoding
-from kernet_core.models.base import TrainingRows
+from kernet_core.data.rows import Rows
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.splits import sample_rows
 
@@ -22,9 +22,7 @@ class Sample:
     y: Outcome
 
     @classmethod
-    def draw(
-        cls, rows: TrainingRows, encoding: Encoding, limit: int, rng: np.random.Generator
-    ) -> "Sample":
+    def draw(cls, rows: Rows, encoding: Encoding, limit: int, rng: np.random.Generator) -> "Sample":
         """At most `limit` of the rows, and fewer if they are very wide."""
         limit = min(limit, _MAX_CELLS // len(encoding.input_names))
         chosen = rows[sample_rows(len(rows), limit, rng)]

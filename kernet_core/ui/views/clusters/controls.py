@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from kernet_core.analysis.groups.grouping import Lineup, largest_clusters
+from kernet_core.analysis.groups.grouping import ClusterSets, largest_clusters
 from kernet_core.analysis.groups.populations import Population
 from kernet_core.charts.chart import MAX_SETS
 from kernet_core.ui.state.analysis import Analysis
@@ -15,25 +15,25 @@ _LINKAGES = {"ward": "Size-aware (Ward)", "complete": "Complete, as in the paper
 _USUAL_CLUSTERS = 5
 
 
-def group_controls(analysis: Analysis) -> tuple[Population, Lineup]:
-    study = analysis.study
+def group_controls(analysis: Analysis) -> tuple[Population, ClusterSets]:
+    fit = analysis.fit
     with st.container(horizontal=True, vertical_alignment="bottom"):
         key = remembered(analysis, "show", GROUPS)
         show = st.segmented_control(
             "Show", [GROUPS, INSIDE, LARGEST, CHOSEN], required=True, key=key, help=glossary.CLUSTER
         )
         count = analysis.groups.n_groups
-        most = max(min(MAX_SETS, study.model.n_clusters_), count)
+        most = max(min(MAX_SETS, fit.model.n_clusters_), count)
         count = st.number_input(
             "Number of groups", 1, most, key=remembered(analysis, "count", count), width=140
         )
-        rows = analysis.usual_rows
-        if study.held_out:
+        rows = analysis.fit.shown
+        if fit.held_out:
             key = remembered(analysis, "rows", "Held-out")
             side = st.segmented_control(
                 "Rows", ["Held-out", "Training"], required=True, key=key, help=glossary.HELD_OUT
             )
-            rows = rows if side == "Held-out" else study.training
+            rows = rows if side == "Held-out" else fit.training
         naming = st.popover("Rename", icon=":material/edit:")
         with st.popover("Options", icon=":material/tune:"):
             key = remembered(analysis, "linkage", analysis.groups.linkage)
@@ -49,8 +49,8 @@ def group_controls(analysis: Analysis) -> tuple[Population, Lineup]:
     with naming:
         _rename(analysis)
     if show == GROUPS:
-        return rows, analysis.groups.lineup
-    return rows, Lineup.of_clusters(study.model, _clusters(analysis, show))
+        return rows, analysis.groups.sets
+    return rows, ClusterSets.of_clusters(fit.model, _clusters(analysis, show))
 
 
 def _rename(analysis: Analysis) -> None:
@@ -67,7 +67,7 @@ def _rename(analysis: Analysis) -> None:
 
 
 def _clusters(analysis: Analysis, show: str | None) -> list[int]:
-    groups, model = analysis.groups, analysis.study.model
+    groups, model = analysis.groups, analysis.fit.model
     among = largest_clusters(model)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if show == CHOSEN:

@@ -7,11 +7,12 @@ import streamlit as st
 from kernet_core.analysis.groups.descriptions import Description
 from kernet_core.analysis.groups.findings import Comparison, Findings
 from kernet_core.analysis.groups.stability import stability
-from kernet_core.charts import tables
 from kernet_core.charts.chart import MAX_SETS, set_colours
 from kernet_core.charts.features import contrast_chart, heatmap_chart
+from kernet_core.charts.group_tables import features_table, outcome_table
 from kernet_core.charts.interactive import dendrogram_figure, map_figure
 from kernet_core.charts.kaplan_meier import findings_chart
+from kernet_core.charts.wording import horizon_text, time_text
 from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.views.clusters.controls import CHOSEN
 from kernet_core.ui.widgets import glossary
@@ -32,9 +33,9 @@ def show_replication(findings: Findings) -> None:
 
 
 def show_outcomes(analysis: Analysis, findings: Findings, descriptions: list[Description]) -> None:
-    horizons, lineup = analysis.horizons, findings.lineup
+    horizons, sets = analysis.horizons, findings.sets
     table = findings.table(horizons)
-    shown = tables.outcome_table(table, lineup, descriptions, horizons, analysis.study.unit)
+    shown = outcome_table(table, sets, descriptions, horizons, analysis.fit.unit)
     data = table.join(pd.DataFrame(descriptions))
     table_card(
         f"Outcomes, {findings.population.label}", shown, data, glossary.GROUP_TABLE, text_columns=2
@@ -45,7 +46,7 @@ def show_curves(analysis: Analysis, findings: Findings) -> None:
     overlays = [
         "None",
         *["Forecast"] * bool(analysis.records),
-        *["Fine-tuned"] * bool(analysis.study.model.tuned_),
+        *["Fine-tuned"] * bool(analysis.fit.model.tuned_),
     ]
     chart = st.container()
     overlay: str | None = None
@@ -66,7 +67,7 @@ def show_curves(analysis: Analysis, findings: Findings) -> None:
     )
     with chart:
         caption = f"Dashed: {str(overlay).lower()}." if dashed else None
-        chart_card(findings_chart(findings, analysis.study.unit, dashed), glossary.CURVES, caption)
+        chart_card(findings_chart(findings, analysis.fit.unit, dashed), glossary.CURVES, caption)
 
 
 def show_heatmap(findings: Findings, lines: int = 60) -> None:
@@ -81,13 +82,11 @@ def show_heatmap(findings: Findings, lines: int = 60) -> None:
 def show_table_one(findings: Findings) -> None:
     table = findings.profiles.table_one()
     title = f"Table 1: features, {findings.population.label}"
-    table_card(
-        title, tables.features_table(table.head(400)), table, glossary.STANDARDISED, text_columns=2
-    )
+    table_card(title, features_table(table.head(400)), table, glossary.STANDARDISED, text_columns=2)
 
 
 def show_comparison(analysis: Analysis, findings: Findings) -> None:
-    names, unit = findings.lineup.names, analysis.study.unit
+    names, unit = findings.sets.names, analysis.fit.unit
     if len(names) < 2:
         st.info("Show at least two groups or clusters to compare them.")
         return
@@ -107,7 +106,7 @@ def show_comparison(analysis: Analysis, findings: Findings) -> None:
     with left:
         chart_card(findings_chart(findings, unit, only=pair), glossary.CURVES)
     with right:
-        colours = [set_colours(findings.lineup)[number] for number in pair]
+        colours = [set_colours(findings.sets)[number] for number in pair]
         chart_card(
             contrast_chart(comparison.features, [first, second], colours), glossary.STANDARDISED
         )
@@ -122,8 +121,8 @@ def show_map(analysis: Analysis, findings: Findings) -> None:
                 chosen=[int(point["customdata"]) for point in points][:MAX_SETS],
             )
 
-    groups, lineup = analysis.groups, findings.lineup
-    chosen = [] if lineup.are_groups else (lineup.of_cluster >= 0).nonzero()[0].tolist()
+    groups, sets = analysis.groups, findings.sets
+    chosen = [] if sets.are_groups else (sets.of_cluster >= 0).nonzero()[0].tolist()
     st.caption(
         "Click a cluster to see its curve, and to show it in every tab. Shift-click adds another."
     )
@@ -134,7 +133,7 @@ def show_map(analysis: Analysis, findings: Findings) -> None:
             "Map of the clusters", figure, glossary.MAP, on_select=select, selection_mode="points"
         )
     with right:
-        if lineup.are_groups:
+        if sets.are_groups:
             clusters = analysis.clusters.assign(
                 group=lambda table: np.take(groups.names, table["group"])
             )
@@ -148,7 +147,7 @@ def show_map(analysis: Analysis, findings: Findings) -> None:
                 text_columns=2,
             )
         else:
-            chart_card(findings_chart(findings, analysis.study.unit), glossary.CURVES)
+            chart_card(findings_chart(findings, analysis.fit.unit), glossary.CURVES)
 
 
 def show_tree(analysis: Analysis) -> None:
@@ -160,8 +159,8 @@ def show_tree(analysis: Analysis) -> None:
 
 
 def show_stability(analysis: Analysis) -> None:
-    design, groups = analysis.study.design, analysis.groups
-    if design is None or analysis.study.held_out is None:
+    design, groups = analysis.fit.design, analysis.groups
+    if design is None or analysis.fit.held_out is None:
         st.info("Refitting needs the training rows, which a saved model does not hold.")
         return
     st.markdown(glossary.STABILITY)
@@ -190,14 +189,14 @@ def show_stability(analysis: Analysis) -> None:
 def _comparison_text(comparison: Comparison, first: str, second: str, unit: str) -> str:
     gap = comparison.difference
     sign, way = (1, "longer") if gap.estimate >= 0 else (-1, "shorter")
-    low, high = map(tables.time_text, sorted(sign * limit for limit in gap.interval))
+    low, high = map(time_text, sorted(sign * limit for limit in gap.interval))
     means = (
-        f"Up to {tables.horizon_text(comparison.horizon, unit)}, the mean event-free time is "
-        f"{tables.time_text(abs(gap.estimate), unit)} {way} in {first} than in {second} "
+        f"Up to {horizon_text(comparison.horizon, unit)}, the mean event-free time is "
+        f"{time_text(abs(gap.estimate), unit)} {way} in {first} than in {second} "
         f"(95% interval {low} to {high})."
     )
     if comparison.crossings:
-        when = " and ".join(tables.horizon_text(time, unit) for time in comparison.crossings)
+        when = " and ".join(horizon_text(time, unit) for time in comparison.crossings)
         return f"{means} Their curves cross at about {when}: which does better depends on when."
     if comparison.ever_apart:
         return f"{means} Their curves do not clearly cross."

@@ -8,12 +8,11 @@ import streamlit as st
 
 from kernet_core.analysis.training import Design
 from kernet_core.charts.kaplan_meier import cohort_chart
-from kernet_core.charts.tables import median_text
+from kernet_core.charts.wording import median_text
 from kernet_core.data.features.screening import choose_features, screen
 from kernet_core.data.outcome.cohort import Cohort, build_cohort
 from kernet_core.data.read.options import ColumnType
 from kernet_core.errors import KernetError
-from kernet_core.survival.kaplan_meier import kaplan_meier
 from kernet_core.ui.state.workspace import Draft
 from kernet_core.ui.views.data.outcome_form import date_order_choice, outcome_form
 from kernet_core.ui.views.data.sources import read_again, reading_choices
@@ -55,7 +54,7 @@ def show_draft(draft: Draft) -> None:
 
 def _summary(cohort: Cohort, draft: Draft) -> None:
     curve, unit = (
-        draft.memo(("curve", cohort), lambda: kaplan_meier(cohort.outcome, cohort.people)),
+        cohort.curve.event_free,
         cohort.definition.unit,
     )
     with st.container(horizontal=True):

@@ -11,6 +11,7 @@ from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.data.outcome.suggestions import status_counts
 from kernet_core.data.read.options import ReadOptions
 from kernet_core.data.read.table import Table
+from kernet_core.phrases import texts
 from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.text import literal
 
@@ -37,9 +38,9 @@ def outcome_form(table: Table, old: OutcomeDefinition, key: str) -> OutcomeDefin
         new = OutcomeDefinition(time=tuple(time))
     else:
         start = _column(left, "Start date", columns, old.start, key)
-        end = _column(left, "End date", columns, old.end, key)
+        end = _column(left, "End date", columns, next(iter(old.end), None), key)
         cutoff = date_choice(right, "Cut-off date", old.cutoff, key, glossary.CUTOFF)
-        new = OutcomeDefinition(start=start, end=end, cutoff=cutoff)
+        new = OutcomeDefinition(start=start, end=texts(end), cutoff=cutoff)
     units = list(dict.fromkeys([*UNITS, *filter(None, [old.unit])]))
     unit = right.selectbox(
         "Time unit",

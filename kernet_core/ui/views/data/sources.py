@@ -124,13 +124,13 @@ def _read(workspace: Workspace, source: Upload | Path, options: ReadOptions) -> 
 def _open_model(workspace: Workspace, upload: Upload) -> None:
     with st.spinner("Opening the model"):
         import_slow_libraries()
-        from kernet_core.analysis.training import Study
+        from kernet_core.analysis.training import Fit
         from kernet_core.storage.model_file import load
         from kernet_core.ui.state.analysis import Analysis
 
         try:
-            study = Study(load(io.BytesIO(upload.content)))
-            workspace.open(analysis=Analysis(study, f"{upload.name} (saved model)"))
+            fit = Fit(load(io.BytesIO(upload.content)))
+            workspace.open(analysis=Analysis(fit, f"{upload.name} (saved model)"))
         except KernetError as error:
             workspace.notice, workspace.unread = str(error), None
             return

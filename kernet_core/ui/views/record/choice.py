@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from kernet_core.analysis.record.records import Records
-from kernet_core.charts.tables import time_text
+from kernet_core.charts.wording import time_text
 from kernet_core.data.features.kinds import BLANK, Feature, NumberFeature, number_label
 from kernet_core.data.levels import level_label
 from kernet_core.data.read.table import Table
@@ -23,7 +23,7 @@ _UNSCROLLED_BOXES, _MAX_BOXES = 18, 42
 
 def choose_record(analysis: Analysis) -> tuple[pd.DataFrame, int | None, float | None]:
     """The record's features, its place in the cohort if it has one, and its time survived."""
-    records, model = analysis.records, analysis.study.model
+    records, model = analysis.records, analysis.fit.model
     with st.container(horizontal=True, vertical_alignment="bottom"):
         finder = st.container(horizontal=True, vertical_alignment="bottom", width="content")
         survived = st.container(horizontal=True, vertical_alignment="bottom", width="content")
@@ -50,14 +50,14 @@ def hand_over(analysis: Analysis, table: Table, row: int, elapsed: float | None)
         name = str(records.find(str(row + 1), by_id=False))
         analysis.choices.update({"find": _ROW, _ROW: str(row + 1)})
     else:
-        record = table.frame.iloc[[row]][analysis.study.model.encoding_.columns]
+        record = table.frame.iloc[[row]][analysis.fit.model.encoding_.columns]
         analysis.choices.update({"find": _NEW, "typed record": (name, record)})
     analysis.choices[f"elapsed {name}"] = None if pd.isna(elapsed) else elapsed
 
 
 def _elapsed(analysis: Analysis, record: int | str, followed_for: float | None) -> float | None:
     """Each record has a time survived of its own. A censored one is offered its follow-up."""
-    name, unit = f"elapsed {record}", analysis.study.unit
+    name, unit = f"elapsed {record}", analysis.fit.unit
     elapsed = st.number_input(
         f"Already survived ({literal(unit)})" if unit else "Time already survived",
         0.0,
@@ -81,7 +81,7 @@ def _elapsed(analysis: Analysis, record: int | str, followed_for: float | None) 
 
 def edit_record(analysis: Analysis, record: pd.DataFrame, name: str) -> pd.DataFrame:
     """A box per feature, starting from this record's values."""
-    features = {feature.name: feature for feature in analysis.study.model.encoding_.features}
+    features = {feature.name: feature for feature in analysis.fit.model.encoding_.features}
     shown = list(features)
     if len(shown) > _MAX_BOXES:
         shown = st.multiselect(
@@ -115,7 +115,7 @@ def _value_box(analysis: Analysis, feature: Feature, column: pd.Series, name: st
 
 
 def _find(analysis: Analysis, records: Records, place: Any) -> int | None:
-    held_out, has_ids = analysis.study.held_out, bool(records.design.cohort.definition.id)
+    held_out, has_ids = analysis.fit.held_out, bool(records.design.cohort.definition.id)
     ways = [*[_ID] * has_ids, _ROW, *[_WORST] * bool(held_out), _NEW]
     way = place.segmented_control(
         "Find by", ways, required=True, key=remembered(analysis, "find", ways[0])
@@ -124,7 +124,7 @@ def _find(analysis: Analysis, records: Records, place: Any) -> int | None:
         return None
     if way == _WORST and held_out:
         worst = analysis.memo("worst", lambda: records.worst_predicted(held_out))
-        unit = analysis.study.unit
+        unit = analysis.fit.unit
         labels = {
             row: f"Row {line['row']}: {line['outcome']} at {time_text(line['time'], unit)}"
             for row, line in worst.iterrows()

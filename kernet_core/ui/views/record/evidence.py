@@ -4,17 +4,18 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from kernet_core.analysis.groups.grouping import Lineup
-from kernet_core.analysis.groups.populations import Rows
+from kernet_core.analysis.groups.grouping import ClusterSets
+from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.record.evidence import Evidence, explain
 from kernet_core.analysis.record.second_opinion import disagreement
 from kernet_core.analysis.record.support import SUPPORTED
 from kernet_core.arrays import Floats
-from kernet_core.charts import tables
 from kernet_core.charts.chart import ACCENT, GREY, SECOND, THIRD
 from kernet_core.charts.evidence import moved_chart, shares_chart
 from kernet_core.charts.kaplan_meier import findings_chart
+from kernet_core.charts.ledger import ledger_table
 from kernet_core.charts.lines import Forecast, forecast_chart
+from kernet_core.charts.wording import horizon_text, median_text, percent_text, risk_heading
 from kernet_core.errors import NotComputable
 from kernet_core.phrases import quoted_list
 from kernet_core.ui.state.analysis import Analysis
@@ -31,25 +32,24 @@ _THIN = "few similar records by then"
 
 
 def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
-    unit, horizons, groups = analysis.study.unit, analysis.horizons, analysis.groups
-    follow_up = tables.horizon_text(evidence.curve.follow_up, unit)
+    unit, horizons, groups = analysis.fit.unit, analysis.horizons, analysis.groups
+    follow_up = horizon_text(evidence.curve.follow_up, unit)
     if (evidence.elapsed or 0) >= evidence.curve.follow_up:
         raise NotComputable(
             f"Training follow-up ends at {follow_up}, so nothing is known beyond it."
         )
     risks, usual = (
-        1 - curve.at(horizons)[0] for curve in (evidence.curve, evidence.population_curve)
+        curve.risk(horizons)[0] for curve in (evidence.curve, evidence.population_curve)
     )
     supported = evidence.supported_for
     with st.container(horizontal=True):
         for horizon, risk, average in zip(horizons, risks, usual, strict=True):
-            label = tables.risk_heading(horizon, unit, bool(evidence.elapsed))
-            note = _THIN if horizon > supported else f"{tables.percent_text(average)} overall"
+            label = risk_heading(horizon, unit, bool(evidence.elapsed))
+            note = _THIN if horizon > supported else f"{percent_text(average)} overall"
             note = "past follow-up" if np.isnan(risk) else note
-            _metric(label, tables.percent_text(risk), note)
+            _metric(label, percent_text(risk), note)
         median, overall = (
-            tables.median_text(c.median[0], unit)
-            for c in (evidence.curve, evidence.population_curve)
+            median_text(c.median[0], unit) for c in (evidence.curve, evidence.population_curve)
         )
         thin = supported < evidence.curve.median[0] < np.inf
         note = _THIN if thin else f"{overall} overall"
@@ -61,7 +61,7 @@ def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
             glossary.SIMILAR,
         )
     group = groups.of_cluster[evidence.cluster]
-    rule = analysis.descriptions(analysis.findings(analysis.usual_rows, groups.lineup))[group].rule
+    rule = analysis.descriptions(analysis.findings(analysis.fit.shown, groups.sets))[group].rule
     st.markdown(
         f"In **{literal(groups.names[group])}**, nearest to cluster {evidence.cluster}. "
         f"{literal(_history(analysis, row))}",
@@ -79,16 +79,16 @@ def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
 
 
 def show_evidence(analysis: Analysis, evidence: Evidence) -> None:
-    unit = analysis.study.unit
+    unit = analysis.fit.unit
     left, right = st.columns(2)
     with left:
         times = _times(evidence)
         population = Forecast("Everyone in training", GREY, evidence.population_curve.at(times)[0])
         _forecasts(analysis, evidence, times, population, glossary.BAND)
     with right:
-        shown = tables.ledger_table(evidence.clusters, analysis.groups, limit=8)
+        shown = ledger_table(evidence.clusters, analysis.groups, limit=8)
         table_card("Ledger", shown, evidence.ledger, glossary.LEDGER, text_columns=2)
-    if analysis.study.model.tuned_:
+    if analysis.fit.model.tuned_:
         st.caption("This model is fine-tuned: 'At risk' and the download are not head counts.")
     if leading := _leading(evidence):
         chart_card(shares_chart(evidence, leading, unit), glossary.SHARES)
@@ -99,19 +99,19 @@ def show_clusters(analysis: Analysis, evidence: Evidence) -> None:
     if leading is None:
         st.info("No cluster is in reach of this record, so its forecast is the population's.")
         return
-    findings = analysis.findings(analysis.study.training, leading)
+    findings = analysis.findings(analysis.fit.training, leading)
     st.caption("The clusters with the largest shares, as their training records describe them.")
     show_outcomes(analysis, findings, analysis.descriptions(findings))
-    chart_card(findings_chart(findings, analysis.study.unit), glossary.CURVES)
+    chart_card(findings_chart(findings, analysis.fit.unit), glossary.CURVES)
     show_heatmap(findings, lines=25)
 
 
-def show_likes(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
-    training = analysis.study.training
-    if analysis.records is None or not isinstance(training, Rows):
+def show_neighbours(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
+    training = analysis.fit.training
+    if analysis.records is None or not isinstance(training, Placed):
         st.info("A saved model holds no rows. Train on the file to see its most similar records.")
         return
-    likes = analysis.records.likes(training, evidence, without=row)
+    neighbours = analysis.records.neighbours(training, evidence, without=row)
     config = {
         "similarity": st.column_config.NumberColumn(
             format="%.3f", help="The kernel weight: 1 is identical."
@@ -119,12 +119,12 @@ def show_likes(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
     }
     grid_card(
         "Most similar training records",
-        likes.records,
+        neighbours.records,
         glossary.LIKES,
         height=280,
         column_config=config,
     )
-    differences = likes.differences
+    differences = neighbours.differences
     shown = pd.DataFrame(
         {
             "Feature": differences["feature"],
@@ -150,11 +150,10 @@ def show_what_if(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
     name = f"what if {row} {hash(tuple(evidence.record.iloc[0].astype(str)))}"
     edited = explain(evidence.model, edit_record(analysis, evidence.record, name), evidence.elapsed)
     _show_support(edited)
-    horizons, unit = analysis.horizons, analysis.study.unit
+    horizons, unit = analysis.horizons, analysis.fit.unit
     before, after = (1 - each.curve.at(horizons)[0] for each in (evidence, edited))
     changes = [
-        f"{tables.percent_text(old)} → **{tables.percent_text(new)}** at "
-        + literal(tables.horizon_text(horizon, unit))
+        f"{percent_text(old)} → **{percent_text(new)}** at " + literal(horizon_text(horizon, unit))
         for horizon, old, new in zip(horizons, before, after, strict=True)
     ]
     unchanged = np.array_equal(evidence.point, edited.point)
@@ -182,7 +181,7 @@ def show_second_opinion(analysis: Analysis, evidence: Evidence) -> None:
         curves.at(times)[0] for curves in (credible.mean, credible.lower, credible.upper)
     )
     if apart := disagreement(evidence, credible, times):
-        start, end = (tables.horizon_text(time, analysis.study.unit) for time in apart)
+        start, end = (horizon_text(time, analysis.fit.unit) for time in apart)
         when = f"at {start}" if start == end else f"between {start} and {end}"
         st.warning(literal(f"The two models disagree {when}. Trust neither there."))
     else:
@@ -195,7 +194,7 @@ def _forecasts(
     analysis: Analysis, evidence: Evidence, times: Floats, other: Forecast, help: str
 ) -> None:
     own = _forecast("This record", ACCENT, evidence, times)
-    chart = forecast_chart(times, [own, other], analysis.study.unit, bool(evidence.elapsed))
+    chart = forecast_chart(times, [own, other], analysis.fit.unit, bool(evidence.elapsed))
     chart_card(chart, help, "Shaded: approximate 95% uncertainty band.")
 
 
@@ -211,9 +210,9 @@ def _times(evidence: Evidence) -> Floats:
     return np.union1d(corners, np.linspace(0, knots[-1], 60))
 
 
-def _leading(evidence: Evidence) -> Lineup | None:
+def _leading(evidence: Evidence) -> ClusterSets | None:
     clusters = evidence.clusters.query("cluster >= 0")["cluster"].head(_LEADING).tolist()
-    return Lineup.of_clusters(evidence.model, clusters) if clusters else None
+    return ClusterSets.of_clusters(evidence.model, clusters) if clusters else None
 
 
 def _metric(label: str, value: str, note: str, help: str | None = None) -> None:
@@ -242,7 +241,7 @@ def _history(analysis: Analysis, row: int | None) -> str:
     if analysis.records is None or row is None:
         return ""
     line = analysis.records.outcomes(np.array([row])).iloc[0]
-    when = tables.horizon_text(line["time"], analysis.study.unit)
+    when = horizon_text(line["time"], analysis.fit.unit)
     outcome = (
         f"had the event at {when}"
         if line["outcome"] == "event"
@@ -250,7 +249,7 @@ def _history(analysis: Analysis, row: int | None) -> str:
     )
     seen = (
         "It was held out, so the model never saw it."
-        if analysis.records.is_held_out(row)
+        if not analysis.fit.has_seen(row)
         else "It is a training record, so its own outcome is part of the evidence."
     )
     return f"Row {line['row']:,} {outcome}. {seen}"

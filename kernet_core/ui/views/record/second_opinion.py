@@ -20,12 +20,12 @@ _USUAL_CHARTS = 6
 def unfitted(analysis: Analysis) -> "GaussianProcessSurvival":
     from kernet_core.models.gp.estimator import GaussianProcessSurvival
 
-    return GaussianProcessSurvival(random_state=analysis.study.model.random_state)
+    return GaussianProcessSurvival(random_state=analysis.fit.model.random_state)
 
 
 def gaussian_process(analysis: Analysis) -> "GaussianProcessSurvival | None":
     """The fitted model, or None while the page shows the button or the progress."""
-    design = analysis.study.design
+    design = analysis.fit.design
     if design is None:
         st.info("A second model needs the training rows, which a saved model does not hold.")
         return None
@@ -57,4 +57,4 @@ def show_effects(analysis: Analysis) -> None:
     )
     with st.grid(min_column_width=480):
         for name in chosen:
-            chart_card(effect_chart(effects[effects["input"] == name], analysis.study.unit))
+            chart_card(effect_chart(effects[effects["input"] == name], analysis.fit.unit))

@@ -1,0 +1,144 @@
+"""`kc.study`: the whole analysis in one call, with each result a line away."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from kernet_core.analysis.groups.findings import Findings
+from kernet_core.analysis.groups.grouping import Groups
+from kernet_core.analysis.record.evidence import Evidence, explain
+from kernet_core.analysis.record.records import Records
+from kernet_core.analysis.training import Design, Fit
+from kernet_core.errors import NotComputable, SettingError
+from kernet_core.progress import ProgressCallback
+from kernet_core.storage.model_file import save
+from kernet_core.workflow.prepare import PREPARE_OPTIONS, prepare
+from kernet_core.workflow.train import TRAIN_OPTIONS, Training, train
+
+if TYPE_CHECKING:
+    from kernet_core.analysis.accuracy.comparison import Accuracy
+    from kernet_core.models.kernet.estimator import SurvivalKernet
+    from kernet_core.workflow.plots import Plots
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """A kernet, its groups and all that the dashboard shows of them. Each is worked out on use."""
+
+    fit: Fit
+    groups: Groups
+    horizons: list[float]
+
+    @property
+    def model(self) -> "SurvivalKernet":
+        """The fitted estimator. It carries the groups, so saving it keeps them."""
+        return self.groups.model
+
+    @property
+    def design(self) -> Design:
+        if self.fit.design is None:
+            raise NotComputable("A saved model holds no rows. Train on a file first.")
+        return self.fit.design
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """Each column of the table, whether it is used, and the reason if it is not."""
+        columns, excluded = self.design.cohort.frame.columns, self.design.selection.excluded
+        reasons = [excluded.get(name, "") for name in columns]
+        return pd.DataFrame({"column": columns, "used": ~columns.isin(excluded), "reason": reasons})
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings(self.fit.shown, self.groups.sets)
+
+    @property
+    def outcomes(self) -> pd.DataFrame:
+        """A row per group: its typical members, and how it fared out of sample."""
+        rules = self.fit.describer.describe(self.groups.sets, self.fit.shown)
+        return self.findings.table(self.horizons).join(pd.DataFrame(rules))
+
+    @property
+    def table1(self) -> pd.DataFrame:
+        return self.findings.profiles.table_one()
+
+    @cached_property
+    def accuracy(self) -> "Accuracy":
+        """The scores beside the baselines', on rows that no model saw."""
+        from kernet_core.analysis.accuracy.review import fit_accuracy, needs_cross_validation
+
+        return fit_accuracy(self.fit, needs_cross_validation(self.fit))
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        from kernet_core.analysis.importance import permutation_importance
+
+        if (rows := self.fit.held_out) is None:
+            raise NotComputable("There are no held-out rows to shuffle.")
+        return permutation_importance(rows.model, rows.frame, rows.y)
+
+    @property
+    def plot(self) -> "Plots":
+        from kernet_core.workflow.plots import Plots
+
+        return Plots(self)
+
+    def explain(self, record: Any, elapsed: float | None = None) -> Evidence:
+        """The evidence for an ID (without IDs, a row number from 1), or for a table of one row."""
+        if not hasattr(record, "columns"):
+            records, by_id = Records(self.design), bool(self.design.cohort.definition.id)
+            record = records.features(records.find(str(record), by_id))
+        return explain(self.model, record, elapsed)
+
+    def report(self, path: str | PathLike[str]) -> None:
+        from kernet_core.report.report import fit_report, write_report
+
+        write_report(fit_report(self.fit, self.groups, self.accuracy, self.horizons), Path(path))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        save(self.model, path)
+
+    def __repr__(self) -> str:
+        return "\n".join(self._summary)
+
+    def _repr_html_(self) -> str:
+        from kernet_core.charts.group_tables import outcome_table
+        from kernet_core.charts.tables import TABLE_STYLE, html_table
+
+        sets, table = self.groups.sets, self.findings.table(self.horizons)
+        rules = self.fit.describer.describe(sets, self.fit.shown)
+        shown = html_table(outcome_table(table, sets, rules, self.horizons, self.fit.unit), 2)
+        lines = Markup().join(Markup("<p>{}</p>").format(line) for line in self._summary)
+        return str(Markup("<style>{}</style>{}{}").format(Markup(TABLE_STYLE), lines, shown))
+
+    @property
+    def _summary(self) -> list[str]:
+        cohort = self.design.cohort
+        return [
+            f"Study of {cohort.table.name}: {cohort.sentence}.",
+            *cohort.caveats,
+            f"Groups: {', '.join(self.groups.names)}. {self.findings.replication.sentence}",
+        ]
+
+
+def study(source: Any, *, progress: ProgressCallback | None = None, **options: Any) -> Study:
+    """Read a table, screen its features, train a kernet and group its clusters.
+
+    `source` is a path, or a pandas, Polars or Arrow table. Each option of `kernet fit` is a
+    keyword, with underscores for dashes and a list for one that repeats:
+
+        kc.study("telco.csv", time="tenure", event="Churn", event_value="Yes", id="customerID")
+    """
+    known = [*PREPARE_OPTIONS, *TRAIN_OPTIONS]
+    for name in options.keys() - known:
+        near = get_close_matches(name, known, 1)
+        advice = f"Did you mean '{near[0]}'?" if near else f"It has {', '.join(known)}."
+        raise SettingError(f"kc.study has no option '{name}'. {advice}")
+    training = Training.of(options)
+    fit, groups = train(prepare(source, options), training, progress)
+    return Study(fit, groups, training.horizons(fit.model))
