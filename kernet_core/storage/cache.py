@@ -32,7 +32,7 @@ def cached_fit(model: Model, data_key: str, fit: Callable[[], Model]) -> Model:
     settings = model.get_params(deep=False)
     if model.random_state is None or settings.get("encoder") is not None:
         return fit()  # Neither a fresh seed nor a caller's module can be told by a key.
-    request = [data_key, type(model).__name__, settings, _code_version()]
+    request = [data_key, type(model).__name__, settings, code_version()]
     text = json.dumps(request, sort_keys=True, default=_spelled_out)
     entry = folder() / f"{hashlib.sha256(text.encode()).hexdigest()}.kernet"
     with suppress(KernetError):
@@ -89,7 +89,7 @@ def _trim_to(limit: int) -> None:
 
 
 @cache
-def _code_version() -> str:
+def code_version() -> str:
     """A hash of the source, since two installs from git can share a release number."""
     digest = hashlib.sha256()
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):

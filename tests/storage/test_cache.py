@@ -39,7 +39,7 @@ def test_the_key_covers_the_data_the_settings_and_the_version(trains, monkeypatc
     assert trains(beta=np.array([0.25, 0.5]))
     assert trains(beta=np.array([0.25, 0.5 + 1e-12]))
     assert not trains(beta=[0.25, 0.5])
-    monkeypatch.setattr(cache, "_code_version", lambda: "another release")
+    monkeypatch.setattr(cache, "code_version", lambda: "another release")
     assert trains()
 
 

@@ -129,7 +129,7 @@ def test_the_file_holds_json_and_numbers_but_no_rows(clinic):
         digest, name = line.split()
         assert hashlib.sha256(members[name]).hexdigest() == digest
     header = members.pop("model.json").decode()
-    assert json.loads(header)["format_version"] == 1
+    assert json.loads(header)["format_version"] == 2
     assert "Lovelace" not in header
     assert "patient-" not in header
     arrays = [np.load(io.BytesIO(member), allow_pickle=False) for member in members.values()]
@@ -177,10 +177,10 @@ def test_an_edited_swapped_or_missing_member_is_refused(content, data):
 
 
 ARRAYS = ["net.exemplars", "grid.ends", "grid.middles", "counts.sizes", "counts.profiles"]
-ARRAYS += ["counts.outcomes.events", "counts.outcomes.at_risk"]
+ARRAYS += ["counts.outcomes.by_cause", "counts.outcomes.at_risk", "counts.outcomes.entered"]
 SPOILERS = [
     lambda array: array[:-1],
-    lambda array: array[:1],
+    lambda array: array[..., :1],
     lambda array: array[..., :-1],
     lambda array: array[None],
     lambda array: array * np.nan,
@@ -202,17 +202,17 @@ def test_arrays_that_do_not_fit_together_are_refused(content, array, spoil):
         ("horizon", lambda _: 1e9),
         ("parameters", lambda old: old | {"colour": 1}),
         ("encoding.features", lambda old: old[:-1]),
-        ("card.group_of_cluster", lambda old: old[:-1]),
-        ("card.group_of_cluster", lambda old: [-1, *old[1:]]),
-        ("card.group_names", lambda old: old[:-1]),
-        ("card.group_names", lambda old: [*old, old[0]]),
+        ("context.grouping.of_cluster", lambda old: old[:-1]),
+        ("context.grouping.of_cluster", lambda old: [-1, *old[1:]]),
+        ("context.grouping.names", lambda old: old[:-1]),
+        ("context.grouping.names", lambda old: [*old, old[0]]),
         ("state.encoder.weights", lambda _: {}),
         ("state.net.tau", lambda _: -1),
         ("state.grid.follow_up", lambda old: old / 2),
         ("state.grid.ends", lambda old: old[::-1]),
         ("state.counts.sizes", lambda old: old + 1),
-        ("state.counts.outcomes.events", lambda old: -old),
-        ("state.counts.outcomes.events", lambda old: old * 10),
+        ("state.counts.outcomes.by_cause", lambda old: -old),
+        ("state.counts.outcomes.by_cause", lambda old: old * 10),
         ("state.counts.outcomes.at_risk", lambda old: old[:, ::-1]),
     ],
 )
@@ -232,7 +232,7 @@ def test_a_foreign_file(foreign):
 
 
 def test_a_newer_file_asks_for_an_upgrade_whatever_else_has_changed():
-    newer = zipped({"model.json": json.dumps({"format": "kernet-model", "format_version": 2})})
+    newer = zipped({"model.json": json.dumps({"format": "kernet-model", "format_version": 3})})
     with pytest.raises(ModelFileError, match=r"newer Kernet.*Upgrade"):
         reopened(newer)
 

@@ -8,7 +8,6 @@ from kernet_core.errors import OutcomeError
 from kernet_core.survival.splits import (
     assign_folds,
     hold_out,
-    person_codes,
     sample_rows,
     sample_with_events,
 )
@@ -28,7 +27,7 @@ def test_folds_are_even_in_rows_and_events(events, n_folds, seed):
 @given(st.lists(st.tuples(st.integers(0, 15), st.booleans()), min_size=1, max_size=60))
 def test_a_person_stays_on_one_side(rows):
     people, events = map(np.array, zip(*rows, strict=True))
-    kept, held = hold_out(outcome(events), 4, np.random.default_rng(0), people)
+    kept, held = hold_out(outcome(events).with_people(people), 4, np.random.default_rng(0))
     assert sorted([*kept, *held]) == list(range(len(rows)))
     assert not set(people[kept]) & set(people[held])
     assert events[kept].any() == events.any()
@@ -42,10 +41,17 @@ def test_a_file_sorted_by_time_is_shuffled_by_the_seed():
 
 
 def test_rows_without_an_id_are_people_of_their_own():
-    assert person_codes(["b", None, "a", "b", None], 5).tolist() == [0, 2, 1, 0, 3]
-    assert person_codes(None, 3).tolist() == [0, 1, 2]
-    with pytest.raises(OutcomeError, match="3 rows, but 2 IDs"):
-        person_codes([1, 2], 3)
+    y = outcome([1] * 5).with_people(["b", None, "a", "b", None])
+    assert y.people.tolist() == [
+        0,
+        2,
+        1,
+        0,
+        3,
+    ]
+    assert outcome([1] * 3).people.tolist() == [0, 1, 2]
+    with pytest.raises(OutcomeError, match="3 times and 2 IDs"):
+        outcome([1] * 3).with_people([1, 2])
 
 
 @given(st.integers(0, 50), st.integers(1, 50))

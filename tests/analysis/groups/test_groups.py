@@ -11,6 +11,7 @@ from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.groups.linkage import MAX_LEAVES, Tree
 from kernet_core.analysis.groups.stability import stability
 from kernet_core.data.examples.simulate import planted_groups
+from kernet_core.storage.context import context_of
 
 
 @given(st.integers(0, 10_000), st.integers(2, 12))
@@ -76,7 +77,7 @@ def test_names_are_saved_with_the_model_and_leave_the_original_alone(kernet, cli
     again = kc.superclusters(kc.load(tmp_path / "named.kernet"))
     assert again.names == ("High risk", "Low risk")
     np.testing.assert_array_equal(again.assign(clinic[0]), groups.assign(clinic[0]))
-    assert kernet.context_.grouping.names == ()
+    assert context_of(kernet).grouping.names == ()
 
 
 @pytest.mark.parametrize("names", [["A", "A"], ["A", " "], ["A"], ["A", "B", "C"]])
@@ -93,7 +94,7 @@ def test_bad_settings_are_named(kernet, arguments, message):
         kc.superclusters(kernet, *arguments)
 
 
-def test_a_lineup_of_clusters_pools_only_those_chosen(kernet):
+def test_sets_of_clusters_pool_only_those_chosen(kernet):
     sets = ClusterSets.of_clusters(kernet, [2, 0])
     sizes = dict(zip(sets.names, sets.pool(kernet.counts_.sizes), strict=True))
     assert sizes == {f"Cluster {c}": kernet.counts_.sizes[c] for c in (0, 2)}

@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import kernet_core as kc
+from kernet_core.cli import kernet
+
+OUTCOME = {"time": "days", "event": "status", "event_value": "dead", "unit": "days"}
+
+
+def test_the_command_line_saves_the_same_model(clinic_file, tmp_path, monkeypatch):
+    options = {"id": "patient_id", "drop": "sex", "seed": 3, "groups": 3} | OUTCOME
+    kc.study(clinic_file, **options).save(tmp_path / "python.kernet")
+    monkeypatch.setenv("KERNET_CACHE", str(tmp_path / "another cache"))
+    words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    run = CliRunner().invoke(kernet, ["fit", str(clinic_file), *words, f"-o{tmp_path}/cli.kernet"])
+    assert run.exit_code == 0, run.output
+    assert (tmp_path / "python.kernet").read_bytes() == (tmp_path / "cli.kernet").read_bytes()
+
+
+def test_a_column_that_gives_the_outcome_away_is_screened_out(clinic_file):
+    table = pd.read_csv(clinic_file)[:300]
+    table["cause of death"] = np.where(table["status"] == "dead", "cancer", None)
+    features = kc.study(table, **OUTCOME).features.set_index("column")
+    assert features.index[features["used"]].tolist() == ["age", "stage", "marker", "sex"]
+    assert (features["reason"].astype(bool) != features["used"]).all()
+
+
+def test_an_id_gives_that_records_evidence(study, clinic):
+    expected = study.model.predict_survival(clinic[0].iloc[[6]])
+    np.testing.assert_allclose(study.explain("P007").curve.survival, expected.survival)
+
+
+def test_a_misspelt_option_is_named(clinic_file):
+    with pytest.raises(kc.KernetError, match="Did you mean 'event_value'"):
+        kc.study(clinic_file, time="days", event="status", event_values="dead")
+
+
+def test_a_study_shows_its_table_in_a_notebook_with_names_as_text(study):
+    named = kc.Study(study.fit, kc.superclusters(study.model, 2).rename(["<b>", "B"]), [365])
+    assert "&lt;b&gt;" in named._repr_html_()
+    assert "<b>" not in named._repr_html_()
+    assert len(repr(named)) < 800
