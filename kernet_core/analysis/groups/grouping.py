@@ -1,6 +1,6 @@
 """Superclusters: a few named groups of clusters, worst outlook first."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from string import ascii_uppercase
@@ -38,6 +38,21 @@ class ClusterSets:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def labels(self, points: Floats, clusters: Ints) -> Ints:
+        """The set of each embedded row, whose nearest clusters these are, or -1."""
+        return self.of_cluster[clusters]
+
+    def only(self, shown: Sequence[int] | Ints) -> "ClusterSets":
+        """The same sets, with all but these emptied."""
+        return replace(
+            self, of_cluster=np.where(np.isin(self.of_cluster, shown), self.of_cluster, -1)
+        )
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for sets with the same names and members."""
+        return self.names, self.of_cluster.tobytes()
 
     def pool(self, per_cluster: Floats) -> Floats:
         """Add up the rows of a table with one row per cluster into one row per set."""
@@ -83,7 +98,11 @@ class Groups:
 
     def assign(self, X: Any) -> Ints:
         """Each row's group, from its features alone. 0 has the worst outlook."""
-        return self.of_cluster[self.model.predict_cluster(X)]
+        return self.label(self.model.embed(X))
+
+    def label(self, points: Floats) -> Ints:
+        """The groups of rows that are already embedded."""
+        return self.sets.labels(points, self.model.clusters_.nearest(points))
 
     def clusters_in(self, group: int) -> Ints:
         """The group's clusters, largest first."""

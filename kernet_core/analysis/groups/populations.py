@@ -94,21 +94,25 @@ class Placed:
         """Make every pass over the rows now rather than on first use."""
         _ = self.profiles, self.moments, self.squared_norms, self.one_per_person
 
+    def labels(self, sets: ClusterSets) -> Ints:
+        """Each row's set, or -1."""
+        return sets.labels(self.points, self.clusters)
+
     def curves(self, sets: ClusterSets) -> list[KaplanMeier | None]:
-        labels = sets.of_cluster[self.clusters]
+        labels = self.labels(sets)
         members = (np.flatnonzero(labels == number) for number in range(len(sets)))
         return [kaplan_meier(self.y[rows]) if len(rows) else None for rows in members]
 
     def count_people(self, sets: ClusterSets) -> Ints:
         """The distinct people in each set."""
-        labels = sets.of_cluster[self.clusters] + 1
+        labels = self.labels(sets) + 1
         if self.y.has_repeats:
             labels = np.unique(self.y.people * (len(sets) + 1) + labels) % (len(sets) + 1)
         return np.bincount(labels, minlength=len(sets) + 1)[1:]
 
     def mean_forecasts(self, sets: ClusterSets) -> SurvivalCurves:
         """Each set's average forecast; NaN for a set with no sampled row."""
-        labels = sets.of_cluster[self.clusters[self.sample]]
+        labels = self.labels(sets)[self.sample]
         return self.forecasts.mean(labels == np.arange(len(sets))[:, None])
 
 

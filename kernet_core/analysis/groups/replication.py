@@ -34,7 +34,7 @@ def replication(rows: Population, sets: ClusterSets) -> Replication:
     # A person's repeated rows are not independent evidence.
     chosen = rows.one_per_person
     try:
-        test = log_rank(rows.y[chosen], sets.of_cluster[rows.clusters[chosen]])
+        test = log_rank(rows.y[chosen], rows.labels(sets)[chosen])
     except NotComputable as reason:
         return Replication(False, f"The groups are untested in the {rows.label}. {reason}")
     p = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
