@@ -3,13 +3,13 @@
 import streamlit as st
 
 from kernet_core.ui.views.clusters import findings as view
-from kernet_core.ui.views.clusters.controls import group_controls
+from kernet_core.ui.views.clusters.controls import from_later, group_controls
 from kernet_core.ui.widgets.shell import open_analysis, open_tab
 
 analysis = open_analysis("Clusters")
 verdict = st.container()
 rows, sets = group_controls(analysis)
-findings = analysis.findings(rows, sets)
+findings = from_later(analysis, analysis.findings(rows, sets))
 with verdict:
     view.show_replication(analysis.findings(rows, analysis.groups.sets))
 

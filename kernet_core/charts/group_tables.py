@@ -1,21 +1,17 @@
 """The groups' outcomes and features, worded for reading."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from kernet_core.analysis.groups.descriptions import Description
+from kernet_core.analysis.groups.findings import MIN_AT_RISK
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.charts.chart import set_colours
-from kernet_core.charts.tables import interval_cells
+from kernet_core.charts.tables import interval_cells, two_lines, with_detail
 from kernet_core.charts.wording import fixed_text, horizon_text, median_text, percent_text
-
-if TYPE_CHECKING:
-    pass
-from kernet_core.charts.tables import two_lines, with_detail
 
 
 def outcome_table(
@@ -47,6 +43,13 @@ def outcome_table(
     heading = two_lines("Restricted mean to", horizon_text(max(horizons), unit))
     shown[heading] = interval_cells(table, f"restricted_mean_{max(horizons):g}", median_text)
     return pd.DataFrame(shown)
+
+
+def thin_text(until: float, unit: str) -> str:
+    return (
+        f"Up to {horizon_text(until, unit)}, some events fell among fewer than {MIN_AT_RISK} at "
+        "risk. Each moves the rest of its curve a long way, so a later start is steadier."
+    )
 
 
 def features_table(table_one: pd.DataFrame) -> pd.DataFrame:

@@ -45,10 +45,10 @@ def findings_chart(
     findings: Findings, unit: str, dashed: SurvivalCurves | None = None, only: Sequence[int] = ()
 ) -> Chart:
     """Each set's observed curve. `dashed` adds one model curve per set, which has no band."""
-    sets, title = findings.sets, f"Kaplan-Meier curves, {findings.population.label}"
+    sets, title = findings.sets, f"Kaplan-Meier curves, {findings.label}"
     lines = list(zip(sets.names, set_colours(sets), findings.curves, strict=True))
     names, colours, curves = zip(*([lines[number] for number in only] or lines), strict=True)
-    return _chart(title, names, colours, curves, unit, dashed, 320)
+    return _chart(title, names, colours, curves, unit, None if findings.given else dashed, 320)
 
 
 def _chart(
@@ -68,7 +68,7 @@ def _chart(
         "time:Q", title=time_title(unit), scale=alt.Scale(domain=[0, end], nice=False), axis=axis
     )
     y, colour = percent_axis("survival", "Still event-free"), colour_by_name(names, colours)
-    steps = source("steps").encode(x=x, color=colour, detail=alt.Detail("sparse:N"))
+    steps = source("steps").encode(x=x, color=colour, detail=alt.Detail("part:N"))
     tips = tooltips(
         name="Set",
         time="Time|,.4~r",
@@ -118,12 +118,19 @@ def _steps(curve: KaplanMeier) -> pd.DataFrame:
     if len(corners) > _MAX_POINTS:
         slots = (curve.time[corners] / curve.follow_up * _MAX_POINTS).astype(int)
         corners = corners[np.r_[slots[1:] > slots[:-1], True]]
-    fade = curve.time[curve.at_risk >= MIN_AT_RISK].max(initial=0)
-    times = np.unique(np.r_[0, curve.time[corners], fade, curve.follow_up])
+    start, steady = curve.y.entries.min(), curve.time[curve.at_risk >= MIN_AT_RISK]
+    fade = steady.max(initial=start)
+    # Under late entry few are at risk at first, too.
+    grown = curve.time[curve.time < steady.min(initial=fade)].max(initial=start)
+    times = np.unique(np.r_[start, curve.time[corners], grown, fade, curve.follow_up])
     survival = curve.at(times)
     lower, upper = (np.where(np.isnan(limit), survival, limit) for limit in curve.band_at(times))
     columns = {"time": times, "survival": survival, "lower": lower, "upper": upper}
-    table = split_where_sparse(pd.DataFrame(columns), fade)
+    points = pd.DataFrame(columns)
+    early = points[times <= grown].assign(sparse=True, part="early")
+    later = split_where_sparse(points[times >= grown], fade)
+    later = later.assign(part=np.where(later["sparse"], "late", "steady"))
+    table = pd.concat([early, later]) if grown > start else later
     # Starting from 1 draws the drop of any events at time 0.
     return table if survival[0] == 1 else pd.concat([table[:1].assign(survival=1.0), table])
 
@@ -152,11 +159,14 @@ def _risk_tables(
         counts = curve.counts_at(ticks)
         for time, at_risk, censored, events in counts.itertuples(index=False):
             cells.append((pixel, time, f"{at_risk:,.0f}", f"{events:,.0f} / {censored:,.0f}"))
+    late = any(curve.y.entries.any() for curve in curves.values())
+    heading = "Number at risk, with events / censored before then"
+    heading += ". People enter late, so it can rise" * late
     labels = [wrapped(name, 22, max_lines=2) for name in curves]
     return {
         "risk": pd.DataFrame(cells, columns=["pixel", "time", "at_risk", "left"]),
         "labels": pd.DataFrame({"name": list(curves), "label": labels, "pixel": pixels}),
-        "heading": pd.DataFrame({"text": ["Number at risk, with events / censored before then"]}),
+        "heading": pd.DataFrame({"text": [heading]}),
     }
 
 

@@ -27,13 +27,39 @@ def words(chart):
     return [node.text for node in ElementTree.fromstring(chart.svg()).iter() if node.text]
 
 
-def test_risk_tables_add_up_at_every_tick(findings):
-    chart = findings_chart(findings, "days")
-    for curve, (_, cells) in zip(
-        findings.curves, chart.tables["risk"].groupby("pixel"), strict=True
-    ):
-        gone = cells["left"].str.split(" / ", expand=True).astype(int).sum(axis=1)
-        assert (cells["at_risk"].astype(int) + gone == curve.n).all()
+def risk_cells(chart):
+    """Each curve's ticks, each with the numbers that are printed there."""
+    for _, cells in chart.tables["risk"].groupby("pixel"):
+        numbers = (cells["at_risk"] + " / " + cells["left"]).str.replace(",", "")
+        yield zip(cells["time"], numbers.str.split(" / "), strict=True)
+
+
+def counted_by_hand(y, tick):
+    count = np.ones(len(y), dtype=int) if y.count is None else y.count
+    there, gone = (y.time >= tick) & ((y.entries < tick) | (y.entries == 0)), y.time < tick
+    return [str(count[rows].sum()) for rows in (there, gone & y.event, gone & ~y.event)]
+
+
+def test_risk_tables_equal_counts_from_the_rows(findings):
+    rows = findings.population
+    labels = findings.sets.of_cluster[rows.clusters]
+    for group, cells in enumerate(risk_cells(findings_chart(findings, "days"))):
+        for tick, numbers in cells:
+            assert numbers == counted_by_hand(rows.y[labels == group], tick)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_risk_tables_follow_late_entry_and_counts(seed):
+    rng = np.random.default_rng(seed)
+    entry = rng.integers(0, 40, 80) * (rng.random(80) < 0.95)
+    y = kc.Outcome(
+        entry + rng.integers(1, 30, 80), rng.random(80) < 0.6, entry, rng.integers(1, 4, 80)
+    )
+    chart = cohort_chart(kc.kaplan_meier(y), "")
+    (cells,) = map(list, risk_cells(chart))
+    assert [numbers for _, numbers in cells] == [counted_by_hand(y, tick) for tick, _ in cells]
+    assert int(cells[2][1][0]) > int(cells[0][1][0])
+    assert "can rise" in chart.tables["heading"]["text"].item()
 
 
 def test_curves_come_from_raw_times_end_with_follow_up_and_fade(findings):

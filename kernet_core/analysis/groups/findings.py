@@ -35,15 +35,39 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """What one population shows about one sets."""
+    """What one population shows about some sets of clusters.
+
+    Curves and their estimates are of those still event-free after the time `given`. They keep
+    the time scale, so a median is counted from zero.
+    """
 
     population: Population
     sets: ClusterSets
+    given: float = 0.0
 
     @cached_property
     def curves(self) -> list[KaplanMeier | None]:
         """Each set's Kaplan-Meier curve, or None if nobody on show is in it."""
-        return self.population.curves(self.sets)
+        curves = self.population.curves(self.sets)
+        if not self.given:
+            return curves
+        later = [curve.y.given(self.given) if curve else None for curve in curves]
+        return [KaplanMeier(y) if y and y.n_units else None for y in later]
+
+    @property
+    def label(self) -> str:
+        given = f", given no event by {self.given:g}" if self.given else ""
+        return self.population.label + given
+
+    @property
+    def has_late_entry(self) -> bool:
+        return any(curve and curve.y.entries.any() for curve in self.curves)
+
+    @property
+    def thin_until(self) -> float:
+        """The last early event that fell among a handful at risk, in a set large enough to read."""
+        readable = [curve for curve in self.curves if curve and curve.n >= MIN_PEOPLE]
+        return max((curve.thin_until for curve in readable), default=0.0)
 
     @cached_property
     def profiles(self) -> Profiles:
@@ -67,11 +91,11 @@ class Findings:
     def table(self, horizons: Sequence[float]) -> pd.DataFrame:
         """A row per set, with 95% limits. The restricted mean runs to the last horizon."""
         outlying = self.sets.pool(self.population.model.counts_.sizes) < OUTLIER_PEOPLE
-        rows, counts = [], self.population.count_people(self.sets)
-        for name, curve, people, outlier in zip(
-            self.sets.names, self.curves, counts, outlying, strict=True
-        ):
-            n_rows, events = (curve.n, curve.n_events) if curve else (0, 0)
+        rows = []
+        for name, curve, outlier in zip(self.sets.names, self.curves, outlying, strict=True):
+            people, n_rows, events = (
+                (curve.y.n_people, curve.n, curve.n_events) if curve else (0, 0, 0)
+            )
             small = people < MIN_PEOPLE or events < MIN_EVENTS
             note = "outlier" if outlier else "too small to read" if small else ""
             estimates = _estimates(curve or _NOBODY, horizons)
@@ -121,8 +145,10 @@ def _estimates(curve: KaplanMeier, horizons: Sequence[float]) -> dict[str, float
 
 def _crossings(a: KaplanMeier, b: KaplanMeier) -> tuple[tuple[float, ...], bool]:
     """Times between a clear lead for one curve and a clear lead for the other."""
-    end = min(c.time[c.at_risk >= MIN_AT_RISK].max(initial=0) for c in (a, b))
-    times = np.linspace(0, end, 1001)
+    steady = [curve.time[curve.at_risk >= MIN_AT_RISK] for curve in (a, b)]
+    if not all(map(len, steady)):
+        return (), False
+    times = np.linspace(max(t[0] for t in steady), min(t[-1] for t in steady), 1001)
     gap = a.at(times) - b.at(times)
     margins = [np.subtract(*curve.band_at(times)) / (2 * 1.96) for curve in (a, b)]
     error = np.hypot(*np.nan_to_num(margins))

@@ -14,6 +14,7 @@ from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.groups.populations import Placed, StoredCounts
 from kernet_core.analysis.horizons import parse_horizons, round_horizons
 from kernet_core.data.examples.simulate import planted_groups
+from kernet_core.data.rows import Rows
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,11 @@ def planted():
     model = kc.SurvivalKernet(random_state=0).fit(old.features, old.outcome)
     training, fresh = (
         Placed(
-            "rows", model, cohort.features, cohort.outcome, np.arange(len(cohort.groups)), unseen
+            "rows",
+            model,
+            Rows(cohort.features, cohort.outcome),
+            unseen,
+            np.arange(len(cohort.groups)),
         )
         for cohort, unseen in ((old, False), (new, True))
     )
@@ -83,7 +88,9 @@ def test_the_one_test_equals_lifelines_and_is_on_held_out_rows_only(fit, finding
 
 def test_groups_that_do_not_replicate_are_said_not_to(fit, groups):
     rows = fit.held_out
-    shuffled = replace(rows, y=rows.y[np.random.default_rng(0).permutation(len(rows.y))])
+    shuffled = replace(
+        rows, rows=Rows(rows.frame, rows.y[np.random.default_rng(0).permutation(len(rows.y))])
+    )
     assert "Do not report" in Findings(shuffled, groups.sets).replication.sentence
     backwards = replace(groups.sets, of_cluster=2 - groups.of_cluster)
     assert "in another order" in Findings(rows, backwards).replication.sentence
@@ -91,12 +98,35 @@ def test_groups_that_do_not_replicate_are_said_not_to(fit, groups):
 
 def test_a_persons_repeated_rows_are_one_piece_of_evidence(fit, findings):
     rows, twice = fit.held_out, np.arange(225).repeat(2)
-    doubled = replace(rows, frame=rows.frame.iloc[twice], y=rows.y[twice], people=twice)
+    doubled = replace(rows, rows=Rows.of(rows.frame.iloc[twice], rows.y[twice], twice))
     assert Findings(doubled, findings.sets).replication == findings.replication
     once, repeated = findings.table([90]), Findings(doubled, findings.sets).table([90])
     assert repeated["rows"].tolist() == (2 * once["people"]).tolist()
     for column in ("people", "survival_90_lower", "restricted_mean_90_upper"):
         np.testing.assert_allclose(repeated[column], once[column])
+
+
+def test_under_late_entry_thin_risk_sets_are_named_and_can_be_skipped(fit, groups, members):
+    rows, time = fit.held_out, fit.held_out.y.time
+    first = members[members["event"] & (members["group"] == 0)]["time"].min()
+    entry = np.where(time <= first, 0, np.maximum(time * 0.3, first))
+    late = replace(rows, rows=Rows(rows.frame, kc.Outcome(time, rows.y.event, entry)))
+    findings = Findings(late, groups.sets)
+    assert findings.has_late_entry
+    assert findings.thin_until >= first
+    assert findings.table([90])["survival_90"][0] == 0
+    later = replace(findings, given=20)
+    own = members.assign(entry=np.maximum(entry, 20)).query("group == 0 and time > 20")
+    expected = np.prod(
+        [
+            1
+            - (own["event"] & (own["time"] == t)).sum()
+            / ((own["entry"] < t) & (own["time"] >= t)).sum()
+            for t in own["time"][own["event"] & (own["time"] <= 90)].unique()
+        ]
+    )
+    line = later.table([90]).iloc[0]
+    assert (line["people"], line["survival_90"]) == (len(own), pytest.approx(expected))
 
 
 def test_small_sets_are_marked(fit):

@@ -1,18 +1,28 @@
 """Choosing what the Clusters page shows: which groups or clusters, and on which rows."""
 
+from dataclasses import replace
+
 import streamlit as st
 
+from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.grouping import ClusterSets, largest_clusters
 from kernet_core.analysis.groups.populations import Population
 from kernet_core.charts.chart import MAX_SETS
+from kernet_core.charts.group_tables import thin_text
+from kernet_core.charts.wording import horizon_text
 from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.choices import horizons_input, remembered
 from kernet_core.ui.widgets.shell import errors_shown
+from kernet_core.ui.widgets.text import literal
 
 GROUPS, INSIDE, LARGEST, CHOSEN = "Groups", "Inside a group", "Largest clusters", "Chosen clusters"
 _LINKAGES = {"ward": "Size-aware (Ward)", "complete": "Complete, as in the paper"}
 _USUAL_CLUSTERS = 5
+_GIVEN = (
+    "People enter late, so few are at risk at first. Curves and estimates can start later, from "
+    "those still event-free then. Times are still counted from zero."
+)
 
 
 def group_controls(analysis: Analysis) -> tuple[Population, ClusterSets]:
@@ -51,6 +61,24 @@ def group_controls(analysis: Analysis) -> tuple[Population, ClusterSets]:
     if show == GROUPS:
         return rows, analysis.groups.sets
     return rows, ClusterSets.of_clusters(fit.model, _clusters(analysis, show))
+
+
+def from_later(analysis: Analysis, findings: Findings) -> Findings:
+    """Under late entry, the findings given survival to a time that the user chooses."""
+    if not findings.has_late_entry:
+        return findings
+    unit, key = analysis.fit.unit, remembered(analysis, "given no event by", 0.0)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        label = f"Given no event by ({literal(unit)})" if unit else "Given no event by"
+        given = st.number_input(label, 0.0, step=1.0, format="%g", key=key, width=200, help=_GIVEN)
+        later = analysis.memo((findings, given), lambda: replace(findings, given=given))
+        if (thin := later.thin_until) > given:
+            st.warning(literal(thin_text(thin, unit)), icon=":material/warning:")
+            st.button(
+                f"Start after {literal(horizon_text(thin, unit))}",
+                on_click=lambda: analysis.choices.update({"given no event by": thin}),
+            )
+    return later
 
 
 def _rename(analysis: Analysis) -> None:

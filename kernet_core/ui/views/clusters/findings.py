@@ -37,9 +37,7 @@ def show_outcomes(analysis: Analysis, findings: Findings, descriptions: list[Des
     table = findings.table(horizons)
     shown = outcome_table(table, sets, descriptions, horizons, analysis.fit.unit)
     data = table.join(pd.DataFrame(descriptions))
-    table_card(
-        f"Outcomes, {findings.population.label}", shown, data, glossary.GROUP_TABLE, text_columns=2
-    )
+    table_card(f"Outcomes, {findings.label}", shown, data, glossary.GROUP_TABLE, text_columns=2)
 
 
 def show_curves(analysis: Analysis, findings: Findings) -> None:
