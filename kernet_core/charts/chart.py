@@ -7,6 +7,8 @@ channel objects, such as `alt.XValue(0)`: Altair scans its whole schema for a st
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import altair as alt
@@ -14,6 +16,8 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.groups.grouping import ClusterSets
+from kernet_core.errors import FileError
+from kernet_core.storage.atomic import atomic_write
 
 # Checking every part against the Vega-Lite schema takes longer than the rest of a page.
 alt.utils.schemapi.disable_debug_mode()
@@ -42,7 +46,7 @@ _PRINT_STYLE = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Chart:
     """A Vega-Lite specification, and the tables that it names."""
 
@@ -68,6 +72,26 @@ class Chart:
         import vl_convert
 
         return vl_convert.svg_to_png(self.svg(), scale=3)
+
+    def pdf(self) -> bytes:
+        import vl_convert
+
+        return vl_convert.svg_to_pdf(self.svg())
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the figure as SVG, PNG or PDF, by the end of the file's name."""
+        formats = {".svg": lambda: self.svg().encode(), ".png": self.png, ".pdf": self.pdf}
+        if (suffix := Path(path).suffix.lower()) not in formats:
+            raise FileError(f"Cannot tell the format of '{path}'. End it in .svg, .png or .pdf.")
+        with atomic_write(Path(path)) as file:
+            file.write(formats[suffix]())
+
+    def __repr__(self) -> str:
+        return f"Chart({self.title!r})"
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
+        """A finished picture, since a notebook would fetch Vega from the network to draw one."""
+        return {"image/svg+xml": self.svg(), "text/plain": repr(self)}
 
     def _standalone(self, titled: bool) -> dict[str, Any]:
         datasets = {

@@ -1,16 +1,12 @@
 """Tables as HTML, for both the pages and the report."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from kernet_core.charts.wording import MISSING, fixed_text
-
-if TYPE_CHECKING:
-    pass
 
 TABLE_STYLE = """
 .kernet-table { overflow-x: auto; font-size: 0.875rem; line-height: 1.35; }

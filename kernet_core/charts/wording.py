@@ -1,14 +1,10 @@
 """Times, shares and names as charts, tables and pages word them."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kernet_core.models.kernet.clusters import POPULATION
-
-if TYPE_CHECKING:
-    pass
 
 POPULATION_LABEL = "Population prior"
 MISSING = "–"

@@ -24,7 +24,7 @@ class Dashboard:
 
     @property
     def workspace(self):
-        return browsers._browsers.visit(self.app.session_state["browser"], "test", now=0)
+        return browsers.BROWSERS.visit(self.app.session_state["browser"], "test", now=0)
 
     @property
     def text(self):

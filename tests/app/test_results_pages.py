@@ -158,8 +158,8 @@ def test_the_same_fit_again_keeps_the_groups_and_another_seed_does_not(trained):
     assert trained.workspace.analysis.fit.model.random_state == 1
 
 
-def test_a_large_file_is_scored_on_request_and_stays_scored(trained, monkeypatch):
-    monkeypatch.setattr("kernet_core.ui.views.score._ROWS_AT_ONCE", 899)
-    assert not trained.open("score").app.dataframe
-    assert trained.click("Score all 900 rows").app.dataframe
+def test_a_large_file_is_scored_on_request_and_stays_scored(trained, clinic):
+    content = clinic[0].sample(61_000, replace=True, random_state=0).to_csv(index=False).encode()
+    assert not trained.open("score").upload("large.csv", content).app.dataframe
+    assert trained.click("Score all 61,000 rows").app.dataframe
     assert trained.open("record").open("score").app.dataframe

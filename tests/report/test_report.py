@@ -14,6 +14,7 @@ from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.report.command import fit_command
 from kernet_core.report.report import fit_report
+from kernet_core.storage.context import with_context
 
 NAMES = ["<script>alert(1)</script>", "it's $(mild)", "--low"]
 HORIZONS = [90, 365]
@@ -58,7 +59,7 @@ def test_a_group_of_a_few_people_is_not_profiled(fit, accuracy):
     tiny = int(np.flatnonzero((sizes > 0) & (sizes < 5))[0])
     model = kc.superclusters(fit.model, 2).model
     of_cluster = tuple(int(cluster != tiny) for cluster in range(model.n_clusters_))
-    model.card_ = replace(model.card_, group_of_cluster=of_cluster)
+    model = with_context(model, grouping=replace(Groups(model).grouping, of_cluster=of_cluster))
     report = fit_report(fit, Groups(model), accuracy, HORIZONS)
     assert "fewer than 5 people: Group A" in report
     assert f"=\u00a0{225 - sizes[tiny]})" in report

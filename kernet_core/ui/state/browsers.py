@@ -76,7 +76,7 @@ def current_workspace() -> Workspace:
     # A browser that refuses cookies keeps its workspace for as long as its tab.
     own = cookie if isinstance(cookie, str) and cookie else secrets.token_urlsafe(32)
     browser = st.session_state.setdefault("browser", own)
-    return _browsers.visit(browser, context.session_id, time.monotonic())
+    return BROWSERS.visit(browser, context.session_id, time.monotonic())
 
 
 @cache
@@ -85,9 +85,9 @@ def start_sweeping() -> None:
         while True:
             time.sleep(60)
             if Runtime.exists():
-                _browsers.sweep(Runtime.instance().is_active_session, time.monotonic())
+                BROWSERS.sweep(Runtime.instance().is_active_session, time.monotonic())
 
     threading.Thread(target=sweep_forever, daemon=True).start()
 
 
-_browsers = Browsers()
+BROWSERS = Browsers()
