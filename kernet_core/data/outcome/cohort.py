@@ -11,6 +11,7 @@ from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.levels import level_key
 from kernet_core.data.names import find_column, named_like_id
 from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.outcome.durations import read_durations
 from kernet_core.data.outcome.follow_up import MANY, FollowUp, from_dates, from_durations, many
 from kernet_core.data.outcome.origin import Origin
 from kernet_core.data.outcome.statuses import Statuses
@@ -107,6 +108,14 @@ def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = 
     if statuses is not None and event is not None:
         _check_censored_not_blank(statuses, follow_up.time, event, known)
     faults |= follow_up.faults
+    entry = count = None
+    if definition.entry:
+        entry = read_durations(frame[definition.entry], table.options, definition.unit).values
+        faults[f"'{definition.entry}' is blank or negative"] = ~(entry >= 0)
+        faults["follow-up ends no later than its entry"] = (entry >= follow_up.time) & (entry > 0)
+    if definition.count:
+        count = read_durations(frame[definition.count], table.options, "").values
+        faults[f"'{definition.count}' is blank or 0"] = np.isnan(count) | (count == 0)
     usable = ~np.any(list(faults.values()), axis=0)
     people = np.arange(len(frame))
     if definition.id is not None:
@@ -115,7 +124,11 @@ def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = 
         faults[f"repeats an earlier row's '{definition.id}' and outcome"] = repeats
     kept, left_out, flow = _account(faults, len(frame))
     rows = np.flatnonzero(kept)
-    outcome = Outcome(follow_up.time[rows], follow_up.event[rows])
+    outcome = Outcome(
+        follow_up.time[rows],
+        follow_up.event[rows],
+        *(c if c is None else c[rows] for c in (entry, count)),
+    )
     _check_usable(outcome, flow, definition)
     if len(rows) < len(frame):
         frame = frame.take(rows)
@@ -265,7 +278,7 @@ def _event_rule(definition: OutcomeDefinition) -> str:
 
 
 def _sentence(outcome: Outcome, definition: OutcomeDefinition) -> str:
-    censored = len(outcome) - outcome.n_events
+    censored = outcome.n_units - outcome.n_events
     events = counted(outcome.n_events, "event")
     cutoff = f" (cut-off {definition.cutoff})" if definition.cutoff else ""
     return f"{events} ({_event_rule(definition)}), {censored:,} censored{cutoff}"

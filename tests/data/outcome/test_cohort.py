@@ -114,7 +114,7 @@ def test_repeats_of_an_id():
     source = table(id=["a", "a", "b", "b", None, None], time=[1, 1, 2, 3, 4, 4], status=[1] * 6)
     cohort = build_cohort(source, replace(TIMED, id="id"))
     assert cohort.source_rows.tolist() == [0, 2, 3, 4, 5]
-    assert cohort.people.tolist() == [0, 1, 1, 2, 3]
+    assert cohort.outcome.people.tolist() == [0, 1, 1, 2, 3]
     assert "more than one outcome" in cohort.caveats[0]
 
 

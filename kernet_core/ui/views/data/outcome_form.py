@@ -55,7 +55,11 @@ def outcome_form(table: Table, old: OutcomeDefinition, key: str) -> OutcomeDefin
     optional = " With dates it is optional: a filled end date is then the event." * (kind == _DATES)
     event = _column(left, "Status column", columns, old.event, key, glossary.STATUS + optional)
     person = _column(right, "ID column (optional)", columns, old.id, key, glossary.ID)
-    new = replace(new, event=event, id=person, unit=unit or "")
+    with st.expander("Late entry and counts", expanded=bool(old.entry or old.count)):
+        left, right = st.columns(2)
+        entry = _column(left, "Entry column", columns, old.entry, key)
+        count = _column(right, "Count column", columns, old.count, key)
+    new = replace(new, event=event, id=person, unit=unit or "", entry=entry, count=count)
     if event is None:
         return new
     kept = old if old.event == event else OutcomeDefinition()
