@@ -63,10 +63,11 @@ class Tree:
         return max([count for count in apart if count > 2] or usual or [min(2, self.n_leaves)])
 
     def _cut_leaves(self, n_groups: int) -> Ints:
-        branch = np.arange(2 * self.n_leaves - 1)
-        for step in reversed(range(self.n_leaves - n_groups)):
-            branch[self.merges[step, :2].astype(int)] = branch[self.n_leaves + step]
-        return np.unique(branch[: self.n_leaves], return_inverse=True)[1]
+        if n_groups >= self.n_leaves:
+            return np.arange(self.n_leaves)
+        # Cutting by the order of the merges gives exactly this many, even where their costs tie.
+        order = np.arange(self.n_leaves - 1.0)
+        return hierarchy.fcluster(self.merges, n_groups, "maxclust_monocrit", monocrit=order) - 1
 
 
 def _pool(exemplars: Floats, weights: Floats) -> Ints:
