@@ -6,6 +6,7 @@ import pandas as pd
 
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.record.evidence import Evidence
+from kernet_core.arrays import Floats
 from kernet_core.charts.chart import (
     ACCENT,
     GREY,
@@ -18,10 +19,31 @@ from kernet_core.charts.chart import (
     time_title,
     tooltips,
 )
+from kernet_core.charts.lines import Forecast, forecast_chart
 from kernet_core.charts.wording import POPULATION_LABEL, cluster_labels
 
 _REST = "Other clusters"
 _MAX_STEPS = 150
+
+
+def evidence_chart(evidence: Evidence, other: Forecast | None = None) -> Chart:
+    """The forecast with its band, beside the cohort's curve or another on `drawn_times`."""
+    times = drawn_times(evidence)
+    own = forecast_of(evidence, "This record", ACCENT, times)
+    other = other or Forecast("Everyone in training", GREY, evidence.population_curve.at(times)[0])
+    return forecast_chart(times, [own, other], evidence.unit, bool(evidence.elapsed))
+
+
+def forecast_of(evidence: Evidence, name: str, colour: str, times: Floats) -> Forecast:
+    survival = evidence.curve.at(times)[0]
+    return Forecast(name, colour, survival, evidence.band(times), evidence.supported_for)
+
+
+def drawn_times(evidence: Evidence) -> Floats:
+    """From now to the end of follow-up, through the curve's own corners so that spikes show."""
+    knots = evidence.curve.times - (evidence.elapsed or 0)
+    corners = knots[knots > 0][:: len(knots) // 300 + 1]
+    return np.union1d(corners, np.linspace(0, knots[-1], 60))
 
 
 def shares_chart(evidence: Evidence, leading: ClusterSets, unit: str) -> Chart:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from kernet_core.analysis.horizons import usual_horizons
+from kernet_core.analysis.record.display import as_html, as_text
 from kernet_core.analysis.record.support import (
     FEW_RECORDS,
     support_flags,
@@ -16,6 +18,8 @@ from kernet_core.analysis.record.support import (
 from kernet_core.arrays import Floats
 from kernet_core.errors import FeatureError, SettingError
 from kernet_core.models.kernet.clusters import PSEUDO_RECORDS, Ledger
+from kernet_core.phrases import counted
+from kernet_core.storage.context import context_of
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.kaplan_meier import Z_95
 
@@ -27,7 +31,7 @@ if TYPE_CHECKING:
 _PLACEMENT_ERROR = 0.9
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evidence:
     """One record's forecast, from `elapsed` on if that is set, and all that it is made of."""
 
@@ -68,7 +72,9 @@ class Evidence:
                 "share": self._terms.shares[:, self._step],
             }
         )
-        return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+        # Clusters whose members all enter later have no share yet, and follow by their weight.
+        order = ["share", "kernel_weight"]
+        return table.sort_values(order, ascending=False, kind="stable", ignore_index=True)
 
     @cached_property
     def ledger(self) -> pd.DataFrame:
@@ -116,9 +122,17 @@ class Evidence:
     @property
     def supported_for(self) -> float:
         """How long, from the forecast's start, enough similar records remain at risk."""
-        enough = self._terms.similar >= FEW_RECORDS
-        ends = np.r_[self.model.grid_.ends[:-1], self.model.grid_.follow_up]
-        return max(float(ends[enough].max(initial=0)) - (self.elapsed or 0), 0.0)
+        # With late entry their number can rise, but a thin step weakens every later time too.
+        thin = np.r_[self._terms.similar < FEW_RECORDS, True]
+        first_thin = self._step + int(thin[self._step :].argmax())
+        return max(float(self._step_edges[first_thin]) - (self.elapsed or 0), 0.0)
+
+    @property
+    def supported_from(self) -> float | None:
+        """The time survived that would give enough similar records, if they entered later."""
+        enough = self._step + np.flatnonzero(self._terms.similar[self._step :] >= FEW_RECORDS)
+        late = len(enough) and enough[0] > self._step
+        return float(self._step_edges[enough[0]]) if late else None
 
     @property
     def unfamiliar_features(self) -> list[str]:
@@ -131,6 +145,34 @@ class Evidence:
         """Either "ok" or the reasons for caution."""
         unfamiliar = unfamiliar_values(self.model, self.record)
         return str(support_flags(self.model, np.array([self.similar_records]), unfamiliar)[0])
+
+    @property
+    def unit(self) -> str:
+        return context_of(self.model).unit
+
+    def risks(self, horizons: ArrayLike | None = None) -> pd.DataFrame:
+        """The risk by each horizon with its interval, beside the whole cohort's."""
+        times = np.asarray(usual_horizons(self.model) if horizons is None else horizons, float)
+        lower, upper = self.band(times)
+        columns = {"horizon": times, "risk": self.curve.risk(times)[0]}
+        limits = {"lower": 1 - upper, "upper": 1 - lower}
+        return pd.DataFrame(columns | limits | {"overall": self.population_curve.risk(times)[0]})
+
+    def __repr__(self) -> str:
+        return as_text(*self._display)
+
+    def _repr_html_(self) -> str:
+        return as_html(*self._display)
+
+    @property
+    def _display(self) -> tuple[list[str], dict[str, pd.DataFrame]]:
+        given = "" if self.elapsed is None else f", given {self.elapsed:g} {self.unit}".rstrip()
+        lines = [
+            f"Evidence for one record{given}{' survived' * bool(given)}.",
+            f"It rests on {self.similar_records:,.0f} similar records in "
+            f"{counted(len(self.clusters) - 1, 'cluster')}. Support: {self.support}.",
+        ]
+        return lines, {"Risk": self.risks(), "Leading clusters": self.clusters.head(5)}
 
     def band(self, times: ArrayLike) -> tuple[Floats, Floats]:
         """An approximate pointwise 95% band around `curve.at(times)`.
@@ -166,6 +208,11 @@ class Evidence:
     def _step(self) -> int:
         elapsed = None if self.elapsed is None else np.array([self.elapsed])
         return int(self.model.clusters_.step_after(elapsed)[0])
+
+    @property
+    def _step_edges(self) -> Floats:
+        grid = self.model.clusters_.grid
+        return np.r_[0, grid.ends[:-1], grid.follow_up]
 
     def _from_now(self, curves: SurvivalCurves) -> SurvivalCurves:
         return curves if self.elapsed is None else curves.given(self.elapsed)

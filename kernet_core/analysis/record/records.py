@@ -10,7 +10,7 @@ from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.analysis.training import Design
-from kernet_core.arrays import Ints
+from kernet_core.arrays import Floats, Ints
 from kernet_core.data.features.kinds import NumberFeature, number_label
 from kernet_core.data.levels import level_label
 from kernet_core.errors import SettingError
@@ -56,6 +56,10 @@ class Records:
     def features(self, row: int) -> pd.DataFrame:
         return self.design.rows.frame.iloc[[row]]
 
+    def survived(self, row: int) -> float | None:
+        """Where a record's forecast starts by default: one that entered late had got that far."""
+        return float(self.design.rows.y[row].entries[0]) or None
+
     def outcomes(self, rows: Ints) -> pd.DataFrame:
         """Each record's row in the file, its ID if it has one, and what happened to it."""
         cohort = self.design.cohort
@@ -66,9 +70,10 @@ class Records:
                 cohort.frame[cohort.definition.id].iloc[places].map(level_label).to_numpy()
             )
         y = self.design.rows.y[rows]
-        return pd.DataFrame(
-            table | {"time": y.time, "outcome": np.where(y.event, "event", "censored")}, index=rows
-        )
+        if y.entry is not None:
+            table["entry"] = y.entry
+        names = ["censored", *(y.causes if y.has_competing else ["event"])]
+        return pd.DataFrame(table | {"time": y.time, "outcome": np.take(names, y.cause)}, rows)
 
     def memberships(self, groups: Groups, *sides: Placed) -> pd.DataFrame:
         """Every record's outcome, side of the split, cluster and group: enough to check a curve."""
@@ -80,30 +85,49 @@ class Records:
             )
             for side in sides
         ]
-        return pd.concat(tables).sort_index()
+        table = pd.concat(tables)
+        return table[~table.index.duplicated(keep="last")].sort_index()
 
     def worst_predicted(self, held_out: Placed, count: int = 25) -> pd.DataFrame:
         """Held-out records by the size of their deviance residual, which allows for censoring."""
         y, curves = held_out.y[held_out.sample], held_out.forecasts
-        survival = curves.at_each(np.minimum(y.time, curves.follow_up))
+        until = np.minimum(y.time, curves.follow_up)
+        if y.entry is not None:
+            entry = np.minimum(y.entry, until)
+            curves, until = curves.given(entry), until - entry
+        survival = curves.at_each(until)
         hazard = -np.log(survival.clip(1e-12, 1 - 1e-6))
-        deviance = 2 * (hazard - y.event - y.event * np.log(hazard))
-        worst = np.argsort(-deviance, kind="stable")[:count]
-        table = self.outcomes(held_out.positions[held_out.sample[worst]])
-        return table.assign(forecast_survival=survival[worst])
+        deviance = 2 * (hazard - y.ended - y.ended * np.log(hazard))
+        worst = np.argsort(-deviance, kind="stable")
+        positions = held_out.positions[held_out.sample]
+        # The units of one counted row would fill the list with copies.
+        worst = worst[~pd.Index(self.design.cohort.unit_rows[positions[worst]]).duplicated()][
+            :count
+        ]
+        return self.outcomes(positions[worst]).assign(forecast_survival=survival[worst])
 
     def neighbours(self, training: Placed, evidence: Evidence, without: int | None) -> Neighbours:
-        """Nearest in the embedding, which is the likeness that forecasts rest on."""
-        points, point = training.points, evidence.point[0]
+        """Nearest in the embedding, which is the likeness that forecasts rest on.
+
+        The person of row `without` is left out. A counted row is listed once, with its units.
+        """
+        points, point, cohort = training.points, evidence.point[0], self.design.cohort
         closeness = points @ (2 * point) - training.squared_norms
-        count = min(N_NEIGHBOURS + 1, len(points))
-        nearest = np.sort(np.argpartition(-closeness, count - 1)[:count])
-        nearest = nearest[np.argsort(-closeness[nearest], kind="stable")]
-        nearest = nearest[training.positions[nearest] != without][:N_NEIGHBOURS]
+        if without is not None:
+            people = self.design.rows.y.people
+            closeness[people[training.positions] == people[without]] = -np.inf
+        places = cohort.unit_rows[training.positions]
+        nearest = _nearest_distinct(closeness, cohort.outcome.people[places])
         outcomes = self.outcomes(training.positions[nearest]).reset_index(drop=True)
+        units = np.ones(len(nearest), dtype=int)
+        if cohort.outcome.count is not None:
+            units = np.bincount(places[closeness > -np.inf])[places[nearest]]
+            outcomes["units"] = units
         outcomes["similarity"] = np.exp(-np.square(points[nearest] - point).sum(axis=1))
         frame = training.frame.iloc[nearest].reset_index(drop=True)
-        return Neighbours(outcomes.join(frame, rsuffix=" (feature)"), _differences(evidence, frame))
+        nearest_units = frame.iloc[np.arange(len(frame)).repeat(units.clip(max=N_NEIGHBOURS))]
+        differences = _differences(evidence, nearest_units[:N_NEIGHBOURS])
+        return Neighbours(outcomes.join(frame, rsuffix=" (feature)"), differences)
 
     @cached_property
     def _ids(self) -> pd.Index:
@@ -112,6 +136,19 @@ class Records:
         return pd.Index(
             (ids.astype("Int64", errors="ignore") if ids.dtype.kind == "f" else ids).astype(str)
         )
+
+
+def _nearest_distinct(closeness: Floats, owners: Ints) -> Ints:
+    """The closest rows, closest first, with only the closest of each owner."""
+    searched = N_NEIGHBOURS
+    while True:
+        searched = min(8 * searched, len(closeness))
+        rows = np.sort(np.argpartition(-closeness, searched - 1)[:searched])
+        rows = rows[np.argsort(-closeness[rows], kind="stable")]
+        rows = rows[closeness[rows] > -np.inf]
+        rows = rows[~pd.Index(owners[rows]).duplicated()]
+        if len(rows) >= N_NEIGHBOURS or searched == len(closeness):
+            return rows[:N_NEIGHBOURS]
 
 
 def _differences(evidence: Evidence, neighbours: pd.DataFrame) -> pd.DataFrame:

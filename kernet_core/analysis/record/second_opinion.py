@@ -6,12 +6,24 @@ import numpy as np
 
 from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.arrays import Floats
+from kernet_core.survival.outcome import Outcome
 
 if TYPE_CHECKING:
     from kernet_core.models.gp.forecast import CredibleBand
 
 # A smaller gap in survival would change no decision, however narrow the bands.
 _MATERIAL_GAP = 0.05
+
+
+def unavailable(y: Outcome) -> str | None:
+    """Why the Gaussian process cannot be fitted to this outcome, or None if it can."""
+    shapes = ["late entry"] * (y.entry is not None) + ["competing events"] * y.has_competing
+    if not shapes:
+        return None
+    return (
+        f"This comes from the Gaussian process, which cannot take {' or '.join(shapes)}, so it is "
+        "not offered for this data. The kernet's own forecasts do allow for that."
+    )
 
 
 def disagreement(

@@ -121,7 +121,7 @@ def test_records_are_found_by_id_or_by_their_row_in_the_file(fit):
 
 
 def test_the_likes_are_the_nearest_training_records_without_the_record_itself(fit):
-    records, training = Records(fit.design), fit.design.split[0]
+    records, training = Records(fit.design), fit.training.positions
     evidence = kc.explain(fit.model, records.features(training[0]))
     neighbours = records.neighbours(fit.training, evidence, without=training[0]).records
     weights = np.exp(-np.square(fit.training.points[1:] - evidence.point).sum(axis=1))
@@ -131,7 +131,7 @@ def test_the_likes_are_the_nearest_training_records_without_the_record_itself(fi
 
 def test_the_worst_predicted_are_held_out_and_surprising(fit):
     worst = Records(fit.design).worst_predicted(fit.held_out, count=5)
-    assert set(worst.index) <= set(fit.design.split[1])
+    assert set(worst.index) <= set(fit.held_out.positions)
     assert (np.abs(worst["forecast_survival"] - 0.5) > 0.4).all()
 
 
@@ -140,7 +140,7 @@ def test_memberships_list_every_record_once(fit, clinic):
     table = Records(fit.design).memberships(groups, *fit.rows)
     assert table["row"].tolist() == list(range(1, 901))
     assert table["group"].tolist() == [groups.names[g] for g in groups.assign(clinic[0])]
-    assert np.flatnonzero(table["split"] == "held-out").tolist() == sorted(fit.design.split[1])
+    assert np.flatnonzero(table["split"] == "held-out").tolist() == sorted(fit.held_out.positions)
 
 
 def test_the_second_opinion_disagrees_only_when_the_forecasts_are_far_apart(kernet, clinic):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -30,13 +31,14 @@ def choose_record(analysis: Analysis) -> tuple[pd.DataFrame, int | None, float |
         horizons_input(analysis)
     row = _find(analysis, records, finder) if records else None
     if records and row is not None:
-        y = records.design.cohort.outcome[row]
+        y = records.design.rows.y[row]
+        followed_for = None if y.ended[0] else float(y.time[0])
         with survived:
-            elapsed = _elapsed(analysis, row, None if y.n_events else float(y.time[0]))
+            elapsed = _elapsed(analysis, row, records.survived(row), followed_for)
         return records.features(row), row, elapsed
     name, start = analysis.choices.get("typed record", ("typical", model.encoding_.typical_row()))
     with survived:
-        elapsed = _elapsed(analysis, name, None)
+        elapsed = _elapsed(analysis, name, None, None)
     with st.expander("The record's values", expanded=True):
         st.caption("An empty box is a blank value.")
         return edit_record(analysis, start, name), None, elapsed
@@ -55,7 +57,9 @@ def hand_over(analysis: Analysis, table: Table, row: int, elapsed: float | None)
     analysis.choices[f"elapsed {name}"] = None if pd.isna(elapsed) else elapsed
 
 
-def _elapsed(analysis: Analysis, record: int | str, followed_for: float | None) -> float | None:
+def _elapsed(
+    analysis: Analysis, record: int | str, usual: float | None, followed_for: float | None
+) -> float | None:
     """Each record has a time survived of its own. A censored one is offered its follow-up."""
     name, unit = f"elapsed {record}", analysis.fit.unit
     elapsed = st.number_input(
@@ -64,12 +68,12 @@ def _elapsed(analysis: Analysis, record: int | str, followed_for: float | None) 
         value=None,
         step=1.0,
         format="%g",
-        key=remembered(analysis, name, None),
+        key=remembered(analysis, name, usual),
         help=glossary.ELAPSED,
         placeholder="From time zero",
         width=190,
     )
-    if followed_for is not None and elapsed is None:
+    if followed_for is not None and elapsed in (None, usual):
         st.button(
             f"Use its {literal(time_text(followed_for, unit))}",
             help="This record is still event-free. Forecast from when it was last seen.",
@@ -138,7 +142,7 @@ def _find(analysis: Analysis, records: Records, place: Any) -> int | None:
                 "Worst-predicted records", worst, "Ranked by the size of the deviance residual."
             )
         return row
-    first = records.outcomes(records.design.split[bool(held_out)][:1]).iloc[0]
+    first = records.outcomes(held_out.positions[:1] if held_out else np.zeros(1, int)).iloc[0]
     key = remembered(analysis, way, str(first["ID" if way == _ID else "row"]))
     typed = place.text_input(
         way, key=key, width=170, help=None if way == _ID else "Row 1 is the first row of data."

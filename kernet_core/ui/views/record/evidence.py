@@ -9,12 +9,17 @@ from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.record.evidence import Evidence, explain
 from kernet_core.analysis.record.second_opinion import disagreement
 from kernet_core.analysis.record.support import SUPPORTED
-from kernet_core.arrays import Floats
-from kernet_core.charts.chart import ACCENT, GREY, SECOND, THIRD
-from kernet_core.charts.evidence import moved_chart, shares_chart
+from kernet_core.charts.chart import SECOND, THIRD
+from kernet_core.charts.evidence import (
+    drawn_times,
+    evidence_chart,
+    forecast_of,
+    moved_chart,
+    shares_chart,
+)
 from kernet_core.charts.kaplan_meier import findings_chart
 from kernet_core.charts.ledger import ledger_table
-from kernet_core.charts.lines import Forecast, forecast_chart
+from kernet_core.charts.lines import Forecast
 from kernet_core.charts.wording import horizon_text, median_text, percent_text, risk_heading
 from kernet_core.errors import NotComputable
 from kernet_core.phrases import quoted_list
@@ -28,6 +33,7 @@ from kernet_core.ui.widgets.text import literal
 
 _LEADING = 5
 _CLEAR_TRAIT = 0.1
+_SHADED = "Shaded: approximate 95% uncertainty band."
 _THIN = "few similar records by then"
 
 
@@ -82,9 +88,7 @@ def show_evidence(analysis: Analysis, evidence: Evidence) -> None:
     unit = analysis.fit.unit
     left, right = st.columns(2)
     with left:
-        times = _times(evidence)
-        population = Forecast("Everyone in training", GREY, evidence.population_curve.at(times)[0])
-        _forecasts(analysis, evidence, times, population, glossary.BAND)
+        chart_card(evidence_chart(evidence), glossary.BAND, _SHADED)
     with right:
         shown = ledger_table(evidence.clusters, analysis.groups, limit=8)
         table_card("Ledger", shown, evidence.ledger, glossary.LEDGER, text_columns=2)
@@ -151,7 +155,7 @@ def show_what_if(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
     edited = explain(evidence.model, edit_record(analysis, evidence.record, name), evidence.elapsed)
     _show_support(edited)
     horizons, unit = analysis.horizons, analysis.fit.unit
-    before, after = (1 - each.curve.at(horizons)[0] for each in (evidence, edited))
+    before, after = (each.curve.risk(horizons)[0] for each in (evidence, edited))
     changes = [
         f"{percent_text(old)} → **{percent_text(new)}** at " + literal(horizon_text(horizon, unit))
         for horizon, old, new in zip(horizons, before, after, strict=True)
@@ -162,9 +166,8 @@ def show_what_if(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
     )
     left, right = st.columns(2)
     with left:
-        times = _times(evidence)
-        other = _forecast("What if", SECOND, edited, times)
-        _forecasts(analysis, evidence, times, other, glossary.BAND)
+        other = forecast_of(edited, "What if", SECOND, drawn_times(evidence))
+        chart_card(evidence_chart(evidence, other), glossary.BAND, _SHADED)
     with right:
         chart_card(moved_chart(evidence, edited), glossary.LEDGER)
 
@@ -174,7 +177,7 @@ def show_second_opinion(analysis: Analysis, evidence: Evidence) -> None:
     if model is None:
         return
     times, credible = (
-        _times(evidence),
+        drawn_times(evidence),
         model.predict_band(evidence.record, elapsed=evidence.elapsed),
     )
     survival, *band = (
@@ -187,27 +190,7 @@ def show_second_opinion(analysis: Analysis, evidence: Evidence) -> None:
     else:
         st.success("The two models agree, within their uncertainty.")
     other = Forecast("Gaussian process", THIRD, survival, (band[0], band[1]))
-    _forecasts(analysis, evidence, times, other, f"{glossary.BAND} {glossary.GAUSSIAN}")
-
-
-def _forecasts(
-    analysis: Analysis, evidence: Evidence, times: Floats, other: Forecast, help: str
-) -> None:
-    own = _forecast("This record", ACCENT, evidence, times)
-    chart = forecast_chart(times, [own, other], analysis.fit.unit, bool(evidence.elapsed))
-    chart_card(chart, help, "Shaded: approximate 95% uncertainty band.")
-
-
-def _forecast(name: str, colour: str, evidence: Evidence, times: Floats) -> Forecast:
-    survival = evidence.curve.at(times)[0]
-    return Forecast(name, colour, survival, evidence.band(times), evidence.supported_for)
-
-
-def _times(evidence: Evidence) -> Floats:
-    """From now to the end of follow-up, through the curve's own corners so that spikes show."""
-    knots = evidence.curve.times - (evidence.elapsed or 0)
-    corners = knots[knots > 0][:: len(knots) // 300 + 1]
-    return np.union1d(corners, np.linspace(0, knots[-1], 60))
+    chart_card(evidence_chart(evidence, other), f"{glossary.BAND} {glossary.GAUSSIAN}", _SHADED)
 
 
 def _leading(evidence: Evidence) -> ClusterSets | None:
@@ -231,6 +214,9 @@ def _show_support(evidence: Evidence) -> None:
     if (support := evidence.support) != SUPPORTED:
         names = evidence.unfamiliar_features
         where = f" See {quoted_list(names)}." if names else ""
+        if (start := evidence.supported_from) is not None:
+            when = horizon_text(start, evidence.unit)
+            where += f" Most similar records entered later: enough are at risk from {when} on."
         st.warning(
             literal(f"Weak support: {support}.{where} Read this forecast with caution."),
             icon=":material/warning:",
@@ -244,9 +230,11 @@ def _history(analysis: Analysis, row: int | None) -> str:
     when = horizon_text(line["time"], analysis.fit.unit)
     outcome = (
         f"had the event at {when}"
-        if line["outcome"] == "event"
+        if line["outcome"] != "censored"
         else f"was still event-free at {when}"
     )
+    if entry := line.get("entry"):
+        outcome = f"entered at {horizon_text(entry, analysis.fit.unit)} and {outcome}"
     seen = (
         "It was held out, so the model never saw it."
         if not analysis.fit.has_seen(row)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from kernet_core.analysis.record.second_opinion import unavailable
 from kernet_core.charts.lines import effect_chart
 from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.widgets import glossary
@@ -28,6 +29,9 @@ def gaussian_process(analysis: Analysis) -> "GaussianProcessSurvival | None":
     design = analysis.fit.design
     if design is None:
         st.info("A second model needs the training rows, which a saved model does not hold.")
+        return None
+    if reason := unavailable(design.rows.y):
+        st.info(reason)
         return None
     if not analysis.wants_second_opinion:
         st.markdown(glossary.GAUSSIAN)
