@@ -81,7 +81,7 @@ class Records:
             self.outcomes(side.positions).assign(
                 split="held-out" if side.unseen else "training",
                 cluster=side.clusters,
-                group=np.array(groups.names, dtype=object)[groups.of_cluster[side.clusters]],
+                group=np.array(groups.names, dtype=object)[side.labels(groups.sets)],
             )
             for side in sides
         ]

@@ -66,7 +66,7 @@ def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
             f"in {len(evidence.clusters) - 1:,} clusters",
             glossary.SIMILAR,
         )
-    group = groups.of_cluster[evidence.cluster]
+    group = groups.label(evidence.point)[0]
     rule = analysis.descriptions(analysis.findings(analysis.fit.shown, groups.sets))[group].rule
     st.markdown(
         f"In **{literal(groups.names[group])}**, nearest to cluster {evidence.cluster}. "
