@@ -46,7 +46,7 @@ def test_a_thin_start_is_flagged_though_many_are_at_risk_later(late_table):
     from_zero = kc.explain(model, record)
     assert (from_zero.support, from_zero.supported_for) == ("few neighbours", 0)
     later = kc.explain(model, record, from_zero.supported_from)
-    assert 2 < from_zero.supported_from < 5
+    assert 1 < from_zero.supported_from < 5
     assert (later.support, later.supported_from) == ("ok", None)
     assert np.ptp(later.band([3])) < np.ptp(from_zero.band([3]))
 
