@@ -1,21 +1,14 @@
 """`kernet predict`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from kernet_core.cli import options as shared
 from kernet_core.cli import runtime
 from kernet_core.cli.models import open_model
-from kernet_core.progress import Tracker
 from kernet_core.storage.context import context_of
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from kernet_core.analysis.predict.run import ScoringRun
 
 
 @click.command()
@@ -26,7 +19,6 @@ if TYPE_CHECKING:
 @click.option("--as-of", metavar="YYYY-MM-DD", help="The date that start dates are counted to.")
 @click.option(
     "--id",
-    "id_column",
     metavar="COL",
     help="Copied to the output. By default, the model's ID column.",
 )
@@ -46,7 +38,7 @@ if TYPE_CHECKING:
     required=True,
     help="A .csv or .parquet file.",
 )
-def predict(model: Path, file: str, at: str, output: Path, **options: Any) -> None:
+def predict(model: Path, file: str, output: Path, **options: Any) -> None:
     """Score each row of FILE, in order.
 
     Writes the ID, group, risk at each horizon (risk_30, ...), median, restricted mean, leading
@@ -60,46 +52,16 @@ def predict(model: Path, file: str, at: str, output: Path, **options: Any) -> No
       kernet predict churn.kernet customers.csv --at 3,6 --given tenure -o scores.csv
       kernet predict churn.kernet folder/ --at 3,6 --scheduler tcp://HOST:8786 -o scores.parquet
     """
-    from kernet_core.analysis.horizons import parse_horizons
-    from kernet_core.analysis.predict.run import ScoringRun
-    from kernet_core.analysis.predict.scorer import Scorer
-    from kernet_core.storage.exports import table_format, write_table
+    from kernet_core.storage.exports import table_format
+    from kernet_core.workflow.predict import predict_to_file
 
     runtime.check_outputs([output], [model, file])
     table_format(output)
-    horizons = parse_horizons(at)
     with runtime.progress_bar("Reading") as show:
         groups = open_model(model)
-        scorer = Scorer(groups, horizons, options["given"], options["as_of"], options["id_column"])
-        run, top = ScoringRun(scorer), options["top"]
         with runtime.scoring_threads() as threads:
-            scored = _score(run, file, output, options, Tracker(show, "Scoring"), threads)
-            write_table([scorer.highest_risk(scored, top)] if top else scored, output)
+            run = predict_to_file(groups, file, output, options, show, threads)
     lines = [*context_of(groups.model).origin.caveats, *run.summary()]
-    if scorer.given is None:
+    if options["given"] is None:
         lines.append("Risks count from time zero. For records already under way, add --given.")
     click.echo("\n".join([*lines, f"Wrote {output}"]))
-
-
-def _score(
-    run: "ScoringRun",
-    file: str,
-    output: Path,
-    options: dict[str, Any],
-    tracker: Tracker,
-    threads: int,
-) -> Iterator["pd.DataFrame"]:
-    from kernet_core.analysis.predict.run import in_parts
-    from kernet_core.data.read.reading import iter_frames
-    from kernet_core.workflow.prepare import example_named
-
-    reading = run.scorer.read_options.updated(options)
-    if runtime.uses_dask(file, options["scheduler"]):
-        from kernet_core.analysis.distributed.running import check_outside, scored_parts
-
-        check_outside(output, file)
-        parts = scored_parts(run.scorer, file, options["scheduler"], reading)
-        return run.tally(parts, tracker)
-    if example := example_named(file):
-        return run.score(in_parts(example.load().frame), tracker, threads)
-    return run.score(iter_frames(file, reading), tracker, threads)

@@ -15,14 +15,14 @@ import time
 from kernet_core import cli
 from kernet_core.storage import exports
 
-def pausing(frames, *rest, write=exports._write):
+def pausing(frames, *rest, write=exports.write_table):
     def held():
         yield next(iter(frames))
         print("writing", flush=True)
         time.sleep(120)
     write(held(), *rest)
 
-exports._write = pausing
+exports.write_table = pausing
 cli.main()
 """
 

@@ -6,6 +6,7 @@ from functools import reduce
 from operator import add
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,9 @@ from kernet_core.analysis.distributed.partitions import (
     delayed,
 )
 from kernet_core.analysis.groups.grouping import Groups, superclusters
-from kernet_core.analysis.predict.run import ScoredPart, ScoringRun
-from kernet_core.analysis.predict.scorer import Scorer, reading_like_training
+from kernet_core.analysis.predict.matching import reading_like_training
+from kernet_core.analysis.predict.predictor import Predictor
+from kernet_core.analysis.predict.run import PredictedPart, PredictionRun
 from kernet_core.data.features.screening import choose_features, screen
 from kernet_core.data.names import find_column
 from kernet_core.data.outcome.cohort import Cohort, build_cohort
@@ -27,13 +29,13 @@ from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.data.read.options import ReadOptions
 from kernet_core.data.read.table import Table
 from kernet_core.data.rows import as_frame
-from kernet_core.errors import FeatureError, FileError, OutcomeError, SettingError
+from kernet_core.errors import FeatureError, FileError, SettingError
 from kernet_core.models.base import seeded_generator
 from kernet_core.models.kernet.counts import Counts
 from kernet_core.models.kernet.estimator import SurvivalKernet
 from kernet_core.models.kernet.grid import TimeGrid
 from kernet_core.progress import ProgressCallback, Tracker
-from kernet_core.storage.context import with_context
+from kernet_core.storage.context import context_of, with_context
 from kernet_core.storage.exports import write_table
 from kernet_core.survival.outcome import Outcome
 
@@ -46,20 +48,18 @@ def fit_partitions(
     model: SurvivalKernet,
     source: Partitioned,
     *,
-    time: str,
-    event: str,
-    event_values: Sequence[object] = (),
     features: Sequence[str] | None = None,
     scheduler: Scheduler = None,
     sample_rows: int = SAMPLE_ROWS,
     progress: ProgressCallback | None = None,
+    **outcome: Any,
 ) -> SurvivalKernet:
     """Learn the encoder and exemplars on a sample, then count every row into the clusters.
 
-    A 0/1 or true/false `event` column needs no `event_values`. Without `features`, the sample is
-    screened for them. No row is held out.
+    `outcome` takes the keywords that define one in `kc.study`, such as time, event and entry.
+    Without `features`, the sample is screened for them. No row is held out.
     """
-    definition = OutcomeDefinition((time,), event, tuple(map(str, event_values)))
+    definition = _defined(OutcomeDefinition(), outcome)
     sample = draw_sample(source, model.random_state, scheduler, rows=sample_rows)
     cohort = build_cohort(sample, definition)
     if features is None:
@@ -71,16 +71,20 @@ def count_partitions(
     model: SurvivalKernet,
     source: Partitioned,
     *,
-    time: str,
-    event: str,
     scheduler: Scheduler = None,
+    **outcome: Any,
 ) -> Counts:
-    """What `model.count` gives for all the rows, added up over the partitions."""
-    opened = Partitions.open(source, reading_like_training(Groups(model)))
-    time, event = (find_column(opened.table, name, OutcomeError) for name in (time, event))
-    shared = delayed(model, traverse=False)
-    parts = [shared.count(p, delayed(Outcome)(p[time], p[event])) for p in opened.parts()]
-    return _add_up(parts, scheduler)
+    """What `model.count` gives for all the rows, added up over the partitions.
+
+    The outcome is defined as in training, unless keywords of `kc.study` say otherwise.
+    """
+    # The training file's cut-off says nothing about when these rows were taken.
+    definition = _defined(replace(context_of(model).origin.outcome, cutoff=None), outcome)
+    reading = reading_like_training(Groups(model))
+    sample = build_cohort(draw_sample(source, 0, scheduler, reading), definition, stored=True)
+    reader, shared = (delayed(x, traverse=False) for x in (_OutcomeReader.like(sample), model))
+    parts = Partitions.open(source, sample.table.options).parts()
+    return _add_up([reader.count(shared, part) for part in parts], scheduler)
 
 
 def score_partitions(
@@ -94,12 +98,12 @@ def score_partitions(
     id_column: str | None = None,
     scheduler: Scheduler = None,
     progress: ProgressCallback | None = None,
-) -> ScoringRun:
+) -> PredictionRun:
     """Score on the workers, and write one .csv or .parquet file here, with the rows in order."""
     if isinstance(source, str | PathLike):
         check_outside(Path(output), source)
-    run = ScoringRun(Scorer(superclusters(model), horizons, given, as_of, id_column))
-    parts = scored_parts(run.scorer, source, scheduler, run.scorer.read_options)
+    run = PredictionRun(Predictor(superclusters(model), horizons, given, as_of, id_column))
+    parts = predicted_parts(run.predictor, source, scheduler, run.predictor.read_options)
     write_table(run.tally(parts, Tracker(progress, "Scoring")), Path(output))
     return run
 
@@ -109,15 +113,15 @@ def check_outside(output: Path, source: str | PathLike[str]) -> None:
         raise FileError(f"'{output}' would become part of '{source}'. Write it somewhere else.")
 
 
-def scored_parts(
-    scorer: Scorer, source: Partitioned, scheduler: Scheduler, options: ReadOptions
-) -> Iterator[ScoredPart]:
+def predicted_parts(
+    predictor: Predictor, source: Partitioned, scheduler: Scheduler, options: ReadOptions
+) -> Iterator[PredictedPart]:
     """Each partition's scores, in order. Only as many as keep the workers busy are held at once."""
-    opened, shared = Partitions.open(source, options), delayed(scorer, traverse=False)
+    opened, shared = Partitions.open(source, options), delayed(predictor, traverse=False)
     with connect(scheduler) as workers:
         edges = np.cumsum([0, *opened.sizes(workers)]).tolist()
         parts = [
-            delayed(ScoredPart.of)(shared, part, edges[n], edges[n + 1] / max(edges[-1], 1))
+            delayed(PredictedPart.of)(shared, part, edges[n], edges[n + 1] / max(edges[-1], 1))
             for n, part in enumerate(opened.parts())
         ]
         at_once = 2 * workers.n_threads
@@ -161,14 +165,14 @@ def fit_from_sample(
     reader = delayed(_OutcomeReader.like(sample), traverse=False)
     with connect(scheduler) as workers:
         extents = np.array(workers.compute(*(reader.extent(part) for part in parts)))
-    grid = _extended(draft.grid_, *extents[:, 1:].max(axis=0))
+    grid = _extended(draft.grid_, *extents[:, 2:].max(axis=0))
     draft.clusters_ = replace(draft.clusters_, grid=grid)
     shared = delayed(draft, traverse=False)
     counts = _add_up([reader.count(shared, part) for part in parts], scheduler)
     draft.clusters_ = replace(draft.clusters_, counts=counts)
 
     caveats = [f"In the sample that the clusters were learned on: {c}" for c in sample.caveats]
-    n_rows, n_counted = int(extents[:, 0].sum()), int(draft.counts_.sizes.sum())
+    n_rows, n_counted = extents[:, :2].sum(axis=0).astype(int)
     if n_counted < n_rows:
         lost = f"{n_rows - n_counted:,} of {n_rows:,} rows"
         caveats.append(f"{lost} were left out for their time or status.")
@@ -182,7 +186,7 @@ def fit_from_sample(
 class _OutcomeReader:
     """Reads a partition's outcome by the rules of any cohort.
 
-    A cohort must have an event and a partition need not, so one from the sample is lent to it.
+    A cohort must have an event and a partition need not, so the sample lends it one of each cause.
     """
 
     definition: OutcomeDefinition
@@ -191,14 +195,15 @@ class _OutcomeReader:
 
     @classmethod
     def like(cls, sample: Cohort) -> "_OutcomeReader":
-        lent = sample.frame[list(sample.definition.sources)].iloc[[sample.outcome.event.argmax()]]
+        firsts = np.unique(sample.outcome.cause, return_index=True)[1]
+        lent = sample.frame[list(sample.definition.sources)].iloc[firsts]
         # Repeats of an ID would be found only within a partition, so none are looked for.
         return cls(replace(sample.definition, id=None), sample.table.options, lent)
 
-    def extent(self, part: pd.DataFrame) -> tuple[int, float, float]:
-        """The number of rows, the last event's time and the last time of all."""
+    def extent(self, part: pd.DataFrame) -> tuple[int, int, float, float]:
+        """The numbers of rows and of usable rows, the last event's time and the last time."""
         _, y = self._read(part)
-        return len(part), y.time[y.event].max(initial=0), y.time.max(initial=0)
+        return len(part), len(y), y.time[y.ended].max(initial=0), y.time.max(initial=0)
 
     def count(self, model: SurvivalKernet, part: pd.DataFrame) -> Counts:
         return model.count(*self._read(part))
@@ -208,7 +213,17 @@ class _OutcomeReader:
         pieces = [self.lent, part[self.lent.columns]] if len(part) else [self.lent]
         table = Table("a partition", "", pd.concat(pieces, ignore_index=True), self.options)
         cohort = build_cohort(table, self.definition, stored=True)
-        return part.iloc[cohort.source_rows[1:] - 1], cohort.outcome[1:]
+        own = cohort.source_rows >= len(self.lent)
+        return part.iloc[cohort.source_rows[own] - len(self.lent)], cohort.outcome[own]
+
+
+def _defined(base: OutcomeDefinition, keywords: dict[str, Any]) -> OutcomeDefinition:
+    options = {"event_value" if name == "event_values" else name: v for name, v in keywords.items()}
+    if unknown := [name for name in options if name not in base.as_options()]:
+        raise SettingError(
+            f"There is no option '{unknown[0]}'. An outcome takes {', '.join(base.as_options())}."
+        )
+    return base.updated(options)
 
 
 def _extended(grid: TimeGrid, last_event: float, follow_up: float) -> TimeGrid:

@@ -1,4 +1,4 @@
-"""Scoring a file part by part, with a tally of what was met on the way."""
+"""Forecasting a file part by part, with a tally of what was met on the way."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
@@ -9,23 +9,21 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.predict.drift import drift, drift_sentences, profile_of
-from kernet_core.analysis.predict.scorer import Scorer
+from kernet_core.analysis.predict.predictor import Predictor
 from kernet_core.analysis.record.support import NO_FORECAST, SUPPORTED
 from kernet_core.arrays import Ints
 from kernet_core.data.rows import as_frame
 from kernet_core.phrases import counted, quoted_list
 from kernet_core.progress import Tracker
 
-_PART_ROWS = 100_000
 
-
-def in_parts(frame: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, float]]:
+def in_parts(frame: pd.DataFrame, size: int = 100_000) -> Iterator[tuple[pd.DataFrame, float]]:
     """A table in memory, cut up as a file on disk would be."""
-    for start in range(0, len(frame), _PART_ROWS):
-        part = frame.iloc[start : start + _PART_ROWS]
+    for start in range(0, len(frame), size):
+        part = frame.iloc[start : start + size]
         # Every slice inherits the whole table's tally of stray words, which counts only once.
         part.attrs = {} if start else frame.attrs
-        yield part, min(1, (start + _PART_ROWS) / len(frame))
+        yield part, min(1, (start + size) / len(frame))
 
 
 def stray_sentences(strays: dict[str, dict[str, int]], columns: Iterable[str | None]) -> list[str]:
@@ -39,45 +37,47 @@ def stray_sentences(strays: dict[str, dict[str, int]], columns: Iterable[str | N
 
 
 @dataclass(frozen=True, eq=False)
-class ScoredPart:
+class PredictedPart:
     """One part's scores and feature profile. `done` is the share of the file that it ends at."""
 
-    scores: pd.DataFrame
+    forecasts: pd.DataFrame
     profile: Ints
     strays: dict[str, dict[str, int]]
     notes: tuple[str, ...]
     done: float
 
     @classmethod
-    def of(cls, scorer: Scorer, frame: pd.DataFrame, first_row: int, done: float) -> "ScoredPart":
-        scores = scorer.score(frame, first_row)
-        profile = profile_of(scorer.groups.model, as_frame(frame))
+    def of(
+        cls, predictor: Predictor, frame: pd.DataFrame, first_row: int, done: float
+    ) -> "PredictedPart":
+        forecasts = predictor.predict(frame, first_row)
+        profile = profile_of(predictor.groups.model, as_frame(frame))
         return cls(
-            scores, profile, frame.attrs.get("strays", {}), frame.attrs.get("notes", ()), done
+            forecasts, profile, frame.attrs.get("strays", {}), frame.attrs.get("notes", ()), done
         )
 
 
 @dataclass
-class ScoringRun:
+class PredictionRun:
     """One pass over a file. Memory does not grow with the rows."""
 
-    scorer: Scorer
+    predictor: Predictor
     n_rows: int = 0
     remarks: Counter[str] = field(default_factory=Counter)
     profile: Ints = field(default_factory=lambda: np.zeros((), dtype=np.intp))
     strays: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     notes: tuple[str, ...] = ()
 
-    def score(
+    def predict(
         self, parts: Iterable[tuple[pd.DataFrame, float]], tracker: Tracker, threads: int = 1
     ) -> Iterator[pd.DataFrame]:
         """The scores of each part, in order. A part comes with the share of the file it ends at."""
         return self.tally(self._in_threads(parts, threads), tracker)
 
-    def tally(self, parts: Iterable[ScoredPart], tracker: Tracker) -> Iterator[pd.DataFrame]:
+    def tally(self, parts: Iterable[PredictedPart], tracker: Tracker) -> Iterator[pd.DataFrame]:
         """The scores of parts that are scored already, taking note of each on the way."""
         for part in parts:
-            self.n_rows, self.notes = self.n_rows + len(part.scores), part.notes or self.notes
+            self.n_rows, self.notes = self.n_rows + len(part.forecasts), part.notes or self.notes
             self.profile = self.profile + part.profile
             for name, words in part.strays.items():
                 # A message names only a few words, and a file may have millions.
@@ -85,15 +85,15 @@ class ScoringRun:
                 for word, count in words.items():
                     known[word if len(known) < 50 else next(iter(known))] += count
             for column in ("support", "note"):
-                for reasons, count in part.scores[column].value_counts().items():
+                for reasons, count in part.forecasts[column].value_counts().items():
                     for reason in str(reasons).split("; "):
                         self.remarks[reason] += count
             tracker.report(part.done)
-            yield part.scores
+            yield part.forecasts
 
     @property
     def drift(self) -> pd.DataFrame:
-        return drift(self.scorer.groups.model, self.profile)
+        return drift(self.predictor.groups.model, self.profile)
 
     def summary(self) -> list[str]:
         lines = [f"Scored {counted(self.n_rows, 'row')}.", *self.notes]
@@ -102,19 +102,21 @@ class ScoringRun:
             for reason, count in self.remarks.most_common()
             if count and reason not in ("", SUPPORTED, NO_FORECAST)
         ]
-        used = [*self.scorer.groups.model.encoding_.columns, self.scorer.given]
+        used = [*self.predictor.groups.model.encoding_.columns, self.predictor.given]
         lines += stray_sentences({name: dict(words) for name, words in self.strays.items()}, used)
         return lines + (drift_sentences(self.drift) if self.n_rows else [])
 
     def _in_threads(
         self, parts: Iterable[tuple[pd.DataFrame, float]], threads: int
-    ) -> Iterator[ScoredPart]:
+    ) -> Iterator[PredictedPart]:
         """The caller reads and writes while the threads score, at most one part ahead of them."""
-        waiting: deque[Future[ScoredPart]] = deque()
+        waiting: deque[Future[PredictedPart]] = deque()
         pool, first_row = ThreadPoolExecutor(threads), self.n_rows
         try:
             for frame, done in parts:
-                waiting.append(pool.submit(ScoredPart.of, self.scorer, frame, first_row, done))
+                waiting.append(
+                    pool.submit(PredictedPart.of, self.predictor, frame, first_row, done)
+                )
                 first_row += len(frame)
                 if len(waiting) > threads:
                     yield waiting.popleft().result()

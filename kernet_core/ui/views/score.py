@@ -1,6 +1,5 @@
 """The Score page's parts: the file, the scored list, drift and validation."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -8,15 +7,15 @@ import pandas as pd
 import streamlit as st
 
 from kernet_core.analysis.predict.drift import drift, profile_of
-from kernet_core.analysis.predict.run import ScoringRun, in_parts
-from kernet_core.analysis.predict.scorer import Scorer, reading_like_training
+from kernet_core.analysis.predict.matching import reading_like_training
+from kernet_core.analysis.predict.predictor import Predictor
 from kernet_core.charts.drift import drift_chart, drift_table
 from kernet_core.charts.wording import risk_heading
 from kernet_core.data.read.reading import Upload, load_table
 from kernet_core.data.read.table import Table, holds_dates
 from kernet_core.models.threads import one_blas_thread
 from kernet_core.phrases import counted
-from kernet_core.progress import ProgressCallback, Tracker
+from kernet_core.progress import ProgressCallback
 from kernet_core.report.command import predict_command
 from kernet_core.storage.context import context_of
 from kernet_core.storage.exports import table_bytes
@@ -31,16 +30,10 @@ from kernet_core.ui.widgets.choices import horizons_input, remembered
 from kernet_core.ui.widgets.shell import errors_shown, go_to
 from kernet_core.ui.widgets.text import literal
 from kernet_core.ui.widgets.waiting import result_of
+from kernet_core.workflow.predict import Prediction, predict
 
 _FROM_ZERO = "Time zero (a new record)"
 _ROWS_AT_ONCE = 60_000
-
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    run: ScoringRun
-    scores: pd.DataFrame
-    ranked: pd.DataFrame
 
 
 def choose_table(analysis: Analysis) -> Table | None:
@@ -62,15 +55,14 @@ def choose_table(analysis: Analysis) -> Table | None:
 
 
 def show_scores(analysis: Analysis, table: Table) -> None:
-    scorer = _scorer(analysis, table)
+    predictor = _scorer(analysis, table)
 
-    def score(progress: ProgressCallback) -> Scored:
-        run = ScoringRun(scorer, notes=table.notes)
+    def score(progress: ProgressCallback) -> Prediction:
+        options = {"at": predictor.horizons, "given": predictor.given, "as_of": predictor.as_of}
         with one_blas_thread():
-            scores = pd.concat(run.score(in_parts(table.frame), Tracker(progress, "Scoring"), 2))
-        return Scored(run, scores, scorer.highest_risk([scores], None))
+            return predict(analysis.groups, table, options, progress)
 
-    inputs = (table, scorer.groups, tuple(scorer.horizons), scorer.given, scorer.as_of)
+    inputs = (table, predictor.groups, tuple(predictor.horizons), predictor.given, predictor.as_of)
     # A large file takes seconds, which should not start anew with every choice on the way.
     at_once = len(table.frame) <= _ROWS_AT_ONCE or analysis.has_job("scores", inputs)
     if not at_once and not st.button(f"Score all {len(table.frame):,} rows", type="primary"):
@@ -90,10 +82,10 @@ def show_scores(analysis: Analysis, table: Table) -> None:
             ("All scores, in file order (CSV)", ".csv"),
             ("As Parquet", ".parquet"),
         ):
-            download(label, partial(table_bytes, scored.scores, suffix), f"scores{suffix}")
-    _ranked(analysis, table, scorer, scored.ranked)
+            download(label, partial(table_bytes, scored.forecasts, suffix), f"scores{suffix}")
+    _ranked(analysis, table, predictor, scored.ranked)
     st.markdown("To repeat this from the command line, with the model file from the Report page:")
-    st.code(predict_command(scorer, table.name), "bash", wrap_lines=True)
+    st.code(predict_command(predictor, table.name), "bash", wrap_lines=True)
 
 
 def show_drift(analysis: Analysis, table: Table) -> None:
@@ -103,7 +95,7 @@ def show_drift(analysis: Analysis, table: Table) -> None:
     table_card("What changed most", drift_table(shifts.head(20)), shifts, text_columns=2)
 
 
-def _scorer(analysis: Analysis, table: Table) -> Scorer:
+def _scorer(analysis: Analysis, table: Table) -> Predictor:
     outcome = context_of(analysis.fit.model).origin.outcome
     columns = [_FROM_ZERO, *table.frame.columns]
     # People who are still being followed are forecast from where they are now.
@@ -126,14 +118,16 @@ def _scorer(analysis: Analysis, table: Table) -> Scorer:
                 f"{analysis.key} {name}",
                 "The day the data was taken.",
             )
-    return Scorer(analysis.groups, analysis.horizons, None if given == _FROM_ZERO else given, as_of)
+    return Predictor(
+        analysis.groups, analysis.horizons, None if given == _FROM_ZERO else given, as_of
+    )
 
 
-def _score_columns(ranked: pd.DataFrame, scorer: Scorer, unit: str) -> dict[str, Any]:
-    from_now = scorer.given is not None
+def _score_columns(ranked: pd.DataFrame, predictor: Predictor, unit: str) -> dict[str, Any]:
+    from_now = predictor.given is not None
     headings = {
-        scorer.risk_column(horizon): risk_heading(horizon, unit, from_now)
-        for horizon in scorer.horizons
+        predictor.risk_column(horizon): risk_heading(horizon, unit, from_now)
+        for horizon in predictor.horizons
     } | {"median": "Median from now" if from_now else "Median"}
     columns: dict[str, Any] = {}
     for name in ranked.columns[1:]:
@@ -144,15 +138,15 @@ def _score_columns(ranked: pd.DataFrame, scorer: Scorer, unit: str) -> dict[str,
     return columns
 
 
-def _ranked(analysis: Analysis, table: Table, scorer: Scorer, ranked: pd.DataFrame) -> None:
+def _ranked(analysis: Analysis, table: Table, predictor: Predictor, ranked: pd.DataFrame) -> None:
     unit = analysis.fit.unit
-    risk = risk_heading(scorer.horizons[0], unit, scorer.given is not None)
+    risk = risk_heading(predictor.horizons[0], unit, predictor.given is not None)
     picked = grid_card(
         f"Still event-free, ranked by {risk.replace('Risk', 'risk', 1)}",
         ranked,
         "Each ID once. Those who had the event, or have a status that training never censored, are "
         "only in the full download.",
-        column_config=_score_columns(ranked, scorer, unit),
+        column_config=_score_columns(ranked, predictor, unit),
         on_select="rerun",
         selection_mode="single-row",
     )

@@ -15,8 +15,9 @@ from kernet_core.analysis.distributed.running import (
     fit_partitions,
     score_partitions,
 )
-from kernet_core.analysis.predict.scorer import Scorer
+from kernet_core.analysis.predict.predictor import Predictor
 from kernet_core.errors import FeatureError, FileError, SettingError
+from kernet_core.storage.context import context_of
 from kernet_core.storage.exports import table_bytes
 from kernet_core.storage.model_file import to_bytes
 
@@ -85,7 +86,7 @@ def test_counts_equal_those_of_one_process(kernet, frame, source, address):
 def test_scores_equal_those_of_one_process(kernet, frame, source, address, tmp_path):
     options = {"horizons": [30, 365], "given": "days"}
     run = score_partitions(kernet, source, tmp_path / "out.parquet", **options, scheduler=address)
-    expected = Scorer(kc.superclusters(kernet), **options).score(frame)
+    expected = Predictor(kc.superclusters(kernet), **options).predict(frame)
     (tmp_path / "one.parquet").write_bytes(table_bytes(expected, ".parquet"))
     found, expected = (pd.read_parquet(tmp_path / f"{name}.parquet") for name in ("out", "one"))
     pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-9)
@@ -101,7 +102,28 @@ def test_a_fit_learns_on_a_sample_and_counts_every_row(frame, source, address, t
     assert model.grid_.follow_up == frame["days"].max()
     assert model.score(frame, kc.Outcome(frame["days"], frame["dead"])) > 0.68
     kc.save(model, tmp_path / "model.kernet")
-    assert kc.load(tmp_path / "model.kernet").card_.outcome.event == "dead"
+    assert context_of(kc.load(tmp_path / "model.kernet")).origin.outcome.event == "dead"
+
+
+def test_late_entry_and_counts_are_counted_as_in_one_process(frame, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = frame.assign(seen=frame["days"] * rng.uniform(0, 0.8, 900), n=rng.integers(1, 4, 900))
+    dd.from_pandas(rows, npartitions=4).to_parquet(tmp_path / "parts")
+    shape = {**OUTCOME, "entry": "seen", "count": "n"}
+    fitted = fit_partitions(
+        kc.SurvivalKernet(random_state=0), tmp_path / "parts", **shape, sample_rows=200
+    )
+    options = [f"--{name}={column}" for name, column in shape.items()]
+    words = ["fit", str(tmp_path / "parts"), *options, "-o", str(tmp_path / "model")]
+    assert "left out for" not in CliRunner().invoke(cli.kernet, words).output
+    y = kc.Outcome(rows["days"], rows["dead"], entry=rows["seen"], count=rows["n"])
+    for model in (fitted, kc.load(tmp_path / "model")):
+        assert not {"seen", "n"} & set(model.encoding_.columns)
+        expected = model.count(rows, y).outcomes
+        for counts in (model.counts_, count_partitions(model, tmp_path / "parts")):
+            assert counts.sizes.sum() == rows["n"].sum()
+            np.testing.assert_array_equal(counts.outcomes.at_risk, expected.at_risk)
+            np.testing.assert_array_equal(counts.outcomes.events, expected.events)
 
 
 def test_without_a_scheduler_local_threads_give_the_same_model(folder, address):
@@ -168,6 +190,8 @@ def test_the_output_stays_out_of_the_source(kernet, folder):
 def test_settings_that_partitions_cannot_serve(folder):
     with pytest.raises(SettingError, match="one machine"):
         fit_partitions(kc.SurvivalKernet.as_published(0), folder, **OUTCOME)
+    with pytest.raises(SettingError, match="no option 'entri'"):
+        fit_partitions(kc.SurvivalKernet(), folder, **OUTCOME, entri="days")
     with pytest.raises(FeatureError, match="'days' defines the outcome"):
         fit_partitions(kc.SurvivalKernet(), folder, **OUTCOME, features=["age", "days"])
 
