@@ -83,7 +83,7 @@ class Predictor:
             "median not reached": np.isinf(forecasts["median"]),
         }
         forecasts["median"][np.isinf(forecasts["median"])] = np.nan
-        group = self.groups.of_cluster[model.clusters_.nearest(points)]
+        group = self.groups.label(points)
         columns = {
             "group": pd.Categorical.from_codes(group, pd.Index(self.groups.names)),
             **({} if elapsed is None else {"time_survived": elapsed}),
