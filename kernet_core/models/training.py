@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
+from torch.optim.adamw import adamw
 
 from kernet_core.arrays import Ints
 from kernet_core.errors import TrainingError
@@ -79,7 +79,11 @@ def torch_generator(rng: np.random.Generator) -> torch.Generator:
 
 
 class _AdamW:
-    """torch's fused AdamW step. The optimiser class would first spend a second on imports."""
+    """The state for torch's functional AdamW.
+
+    `torch.optim.AdamW` takes the same steps, but first imports torch's compiler, which takes a
+    second: longer than most fits.
+    """
 
     def __init__(self, module: nn.Module) -> None:
         self.parameters = [p for p in module.parameters() if p.requires_grad]
@@ -90,7 +94,7 @@ class _AdamW:
     def step(self, loss: Tensor, rate: float, weight_decay: float) -> None:
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         with torch.no_grad():
-            adam(
+            adamw(
                 list(self.parameters),
                 [gradient.contiguous() for gradient in gradients],
                 self.means,
@@ -98,7 +102,6 @@ class _AdamW:
                 [],
                 self.counts,
                 fused=True,
-                decoupled_weight_decay=True,
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.999,

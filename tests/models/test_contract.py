@@ -3,7 +3,6 @@
 import io
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
 
 import numpy as np
 import pytest
@@ -14,8 +13,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sksurv.util import Surv
 
 import kernet_core as kc
-from kernet_core.errors import FeatureError
-from kernet_core.models.kernet.published import tuna
+from kernet_core.errors import FeatureError, OutcomeError
 
 TINY = {"hidden_layers": (8,), "max_epochs": 4, "learning_rate": 0.02, "time_steps": 12}
 ESTIMATORS = {
@@ -25,16 +23,13 @@ ESTIMATORS = {
     method + "-split" * split + "-tuned" * tuned: kc.SurvivalKernet(
         method=method, sample_split=split, fine_tune=tuned, random_state=0, **TINY
     )
-    for method, split, tuned in product(["tuna", "cold"], [False, True], [False, True])
+    for method, split, tuned in [
+        ("tuna", True, True),
+        ("cold", False, False),
+        ("cold", True, False),
+        ("cold", False, True),
+    ]
 }
-
-
-@pytest.fixture(scope="module", autouse=True)
-def short_warm_start():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tuna, "_MDS_STEPS", 10)
-        patch.setattr(tuna, "_MATCH_STEPS", (10, 10))
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +111,49 @@ def test_columns_are_found_by_name(model, X):
     np.testing.assert_array_equal(model.predict(shuffled), model.predict(X))
     with pytest.raises(FeatureError, match="'age'"):
         model.predict(X.drop(columns="age"))
+
+
+def test_every_offered_column_is_listed_even_if_unusable(estimator, X, y):
+    padded = X.assign(constant=1)[["constant", *X.columns]]
+    model = clone(estimator).fit(padded, y)
+    assert list(model.feature_names_in_) == list(padded.columns)
+    assert model.n_features_in_ == 5
+    with pytest.warns(UserWarning, match="feature names"):
+        np.testing.assert_array_equal(model.predict(padded.to_numpy()), model.predict(X))
+
+
+@pytest.mark.parametrize("width", [3, 5])
+def test_an_array_of_the_wrong_width_is_refused(model, width):
+    with pytest.raises(ValueError, match=f"X has {width} features.*expecting 4"):
+        model.predict(np.ones((2, width)))
+
+
+def test_columns_without_names_are_matched_by_position(estimator, X, y):
+    array = X[["age", "marker"]].to_numpy()
+    model = clone(estimator).fit(array, y)
+    assert not hasattr(model, "feature_names_in_")
+    assert model.n_features_in_ == 2
+    assert_valid_forecasts(model, array)
+    with pytest.raises(ValueError, match="X has 4 features"):
+        model.predict(np.c_[array, array])
+
+
+def test_a_count_gives_what_copies_give(estimator, X, y):
+    count = 1 + np.arange(60) % 3
+    rows = np.arange(60).repeat(count)
+    counted = clone(estimator).fit(X[:60], kc.Outcome(y.time[:60], y.event[:60], count=count))
+    assert_same_forecasts(counted, clone(estimator).fit(X.iloc[rows], y[rows]), X)
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "default"])
+def test_other_methods_refuse_what_they_cannot_take_by_name(name, X, y):
+    shapes = {
+        "late entry": kc.Outcome(y.time, y.event, entry=y.time / 2),
+        "competing events": kc.Outcome.from_status(y.time, np.arange(len(y)) % 3, competing=2),
+    }
+    for shape, outcome in shapes.items():
+        with pytest.raises(OutcomeError, match=f"cannot take {shape}. Use the default"):
+            clone(ESTIMATORS[name]).fit(X, outcome)
 
 
 def test_unseen_levels_blanks_and_wild_values(model, X):

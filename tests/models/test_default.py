@@ -9,7 +9,7 @@ import kernet_core as kc
 from kernet_core.data.examples.simulate import no_signal, planted_groups, subscribers
 from kernet_core.models.baselines import Cox
 from kernet_core.models.kernet.clusters import PSEUDO_RECORDS
-from kernet_core.models.kernet.default.recipe import _sample
+from kernet_core.models.kernet.default.recipe import learning_sample
 from kernet_core.survival.metrics.brier import integrated_brier
 from kernet_core.survival.metrics.calibration import d_calibration
 from kernet_core.survival.metrics.concordance import concordance
@@ -33,7 +33,7 @@ def outcome(log_hazard, event_share=0.7):
 
 def test_the_forecast_is_the_kernel_weighted_counts_of_real_rows(clinic, kernet):
     X, y = clinic
-    labels, last = kernet.predict_cluster(X), kernet.grid_.last_step(y)
+    labels, last = kernet.predict_cluster(X), kernet.grid_.spans(y).last
     steps = np.arange(len(kernet.grid_))
     at_risk, events = last[:, None] >= steps, (last[:, None] == steps) & y.event[:, None]
     gaps = kernet.embed(X.iloc[:50])[:, None] - kernet.net_.exemplars[labels]
@@ -155,6 +155,6 @@ def test_a_seed_gives_one_model_even_among_threads(clinic, kernet):
 
 def test_a_sample_of_a_large_cohort_keeps_its_rare_events():
     y = kc.Outcome(np.ones(10_000), np.arange(10_000) < 50)
-    rows = _sample(y, 1000, np.random.default_rng(0))
+    rows = learning_sample(y, 1000, np.random.default_rng(0))
     assert len(np.unique(rows)) == 1000
     assert y.event[rows].sum() == 50

@@ -3,13 +3,13 @@ import pytest
 
 import kernet_core as kc
 from kernet_core.data.examples.simulate import subscribers
-from kernet_core.models.kernet.counts import Summaries
 from kernet_core.models.kernet.grid import MAX_AUTO_STEPS, TimeGrid
+from kernet_core.survival.curves import SurvivalCurves
 
 
 def pooled_curve(grid, y):
-    counts = Summaries.tally(np.zeros(len(y), dtype=int), 1, y, grid)
-    return grid.curves(counts.pooled_hazard[None, :])
+    hazards = grid.tally(y, np.zeros(len(y), dtype=int), 1).hazards
+    return SurvivalCurves.from_hazards(grid.ends, hazards, grid.follow_up)
 
 
 def exponential(n, seed=0):
@@ -26,7 +26,7 @@ def test_a_step_per_event_time_matches_kaplan_meier(clinic):
 
 def test_a_number_of_steps_shares_out_the_events():
     y = exponential(2000)
-    events = np.bincount(TimeGrid.fit(y, 10).last_step(y)[y.event])
+    events = np.bincount(TimeGrid.fit(y, 10).spans(y).last[y.event])
     assert len(events) == 10
     assert np.ptp(events) <= 1
 
@@ -74,7 +74,7 @@ def test_odd_outcomes_keep_every_event(time, event, steps):
     y = kc.Outcome(time, event)
     grid = TimeGrid.fit(y, steps)
     assert (np.diff(grid.ends) > 0).all()
-    assert grid.has_event(y).sum() == y.n_events
+    assert grid.spans(y).cause.sum() == y.n_events
     np.testing.assert_allclose(
         pooled_curve(grid, y).at(grid.ends)[0], kc.kaplan_meier(y).at(grid.ends)
     )
@@ -83,5 +83,5 @@ def test_odd_outcomes_keep_every_event(time, event, steps):
 def test_an_event_after_the_last_step_counts_as_surviving_it():
     grid = TimeGrid.fit(kc.Outcome([1, 2, 3], [1, 1, 0]), "all")
     later = kc.Outcome([0.5, 2.5], [0, 1])
-    assert grid.last_step(later).tolist() == [-1, 1]
-    assert not grid.has_event(later).any()
+    assert grid.spans(later).last.tolist() == [-1, 1]
+    assert not grid.spans(later).cause.any()

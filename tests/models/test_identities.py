@@ -79,7 +79,7 @@ def test_fine_tuning_starts_at_the_counts(clinic, model, monkeypatch, max_exact)
     np.testing.assert_allclose(start.events, counts.events, rtol=1e-6, atol=1e-8)
     np.testing.assert_allclose(start.at_risk, counts.at_risk, rtol=1e-6, atol=1e-8)
     hazard = tunable(points)
-    curves = model.grid_.curves(hazard.detach().double().numpy())
+    curves = model.clusters_.curves(hazard.detach().double().numpy()[None])
     np.testing.assert_allclose(
         curves.survival, model.clusters_.forecast(points).survival, atol=1e-5
     )
@@ -91,7 +91,7 @@ def test_approximate_search_gives_the_exact_forecasts(clinic, monkeypatch):
     model = kc.SurvivalKernet(beta=0, **QUICK).fit(X, y)
     exact = model.predict_survival(X).survival
     monkeypatch.setattr(net_module, "MAX_EXACT_EXEMPLARS", 0)
-    model.net_ = replace(model.net_)
+    model.clusters_ = replace(model.clusters_, net=replace(model.net_))
     np.testing.assert_allclose(model.predict_survival(X).survival, exact, atol=1e-3)
     assert "_index" in vars(model.net_)
 

@@ -10,7 +10,6 @@ from scipy.spatial.distance import cdist, pdist
 import kernet_core as kc
 from kernet_core.errors import SettingError, TrainingError
 from kernet_core.models.kernet import net as net_module
-from kernet_core.models.kernet.counts import Summaries
 from kernet_core.models.kernet.geometry import Geometry
 from kernet_core.models.kernet.grid import TimeGrid
 from kernet_core.models.kernet.net import Net, epsilon_net
@@ -107,4 +106,4 @@ def test_points_that_are_not_numbers_are_refused():
 def test_a_table_of_counts_too_large_for_memory_is_refused():
     y = kc.Outcome(np.arange(2000), np.ones(2000))
     with pytest.raises(SettingError, match="Lower time_steps"):
-        Summaries.tally(np.arange(2000), 10**6, y, TimeGrid.fit(y, "all"))
+        TimeGrid.fit(y, "all").tally(y, np.arange(2000), 10**6)

@@ -1,5 +1,6 @@
 import copy
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from kernet_core.data.features.encoding import Encoding
 from kernet_core.data.rows import Rows
 from kernet_core.errors import ModelFileError, SettingError, TrainingError
 from kernet_core.models.baselines import Cox
-from kernet_core.models.kernet.counts import Summaries
+from kernet_core.models.kernet.clusters import Clusters
+from kernet_core.models.kernet.counts import Counts
 from kernet_core.models.kernet.grid import TimeGrid
 from kernet_core.models.kernet.net import Net
 from kernet_core.models.kernet.published import recipe, tuna
@@ -88,7 +90,7 @@ def test_fine_tuning_leaves_the_counts_real_and_the_summaries_valid(clinic, monk
     assert (tuned.events > 0).all()
     assert (tuned.at_risk[:, :-1] - tuned.events[:, :-1] >= tuned.at_risk[:, 1:] - 1e-9).all()
     forecast = model.predict_survival(X).survival
-    model.tuned_ = None
+    model.clusters_ = replace(model.clusters_, tuned=None)
     assert np.abs(model.predict_survival(X).survival - forecast).max() > 0.001
 
 
@@ -101,32 +103,33 @@ def test_fine_tuning_undoes_the_blur_between_overlapping_clusters():
         Embedded(net.exemplars[group[rows]], Targets.on(grid, y[rows]))
         for rows in (slice(3000), slice(3000, None))
     )
-    counts = Summaries.tally(group[:3000], 2, y[:3000], grid)
+    counts = grid.tally(y[:3000], group[:3000], 2)
     plan = plan_tuning(
         TunableSummaries(net, counts), SurvivalLoss(1, 1), fitted, held, rng, Tracker()
     )
     tuned = plan.run(net, counts, fitted, rng, Tracker())
 
     def error(summaries):
-        hazard = summaries.hazard(next(net.weights(net.exemplars))[1], counts.pooled_hazard)
-        return np.abs(grid.curves(hazard).at(grid.ends) - np.exp(-grid.ends / [[1], [4]])).mean()
+        real = Counts(np.bincount(group[:3000]), counts, np.empty((2, 0)))
+        curves = Clusters(net, grid, real, y.causes, summaries).forecast(net.exemplars)
+        return np.abs(curves.at(grid.ends) - np.exp(-grid.ends / [[1], [4]])).mean()
 
     assert error(tuned) < 0.7 * error(counts)
 
 
 def test_a_split_keeps_each_person_in_one_of_three_parts(clinic):
     X, y = clinic
-    rows = Rows(X, y, np.arange(len(X)) // 3)
+    rows = Rows.of(X, y, np.arange(len(X)) // 3)
     parts = split_rows(rows, True, np.random.default_rng(0))
     assert [len(part) for part in parts] == [540, 180, 180]
-    assert sum(len(set(part.people)) for part in parts) == 300
+    assert sum(len(set(part.y.people)) for part in parts) == 300
 
 
 def test_with_a_split_the_encoder_never_sees_the_counted_outcomes(clinic):
     X, y = clinic
-    rows = Rows(X, y, np.arange(len(X)))
-    counted = split_rows(rows, True, np.random.default_rng(0))[1].people
-    changed = kc.Outcome(np.where(np.isin(rows.people, counted), y.time / 9, y.time), y.event)
+    rows = Rows(X.reset_index(drop=True), y)
+    counted = split_rows(rows, True, np.random.default_rng(0))[1].frame.index.to_numpy()
+    changed = kc.Outcome(np.where(np.isin(np.arange(len(y)), counted), y.time / 9, y.time), y.event)
     settings = QUICK | {"method": "tuna", "sample_split": True, "hidden_layers": [8]}
     first, second = (kc.SurvivalKernet(**settings).fit(X, outcome) for outcome in (y, changed))
     np.testing.assert_array_equal(first.embed(X), second.embed(X))
@@ -155,6 +158,17 @@ def test_the_trees_see_events_at_time_zero():
     rows = Sample(inputs, kc.Outcome(np.where(at_once, 0, 5), at_once))
     kernel = tuna.LeafKernel.fit(rows, rows, np.random.default_rng(0), Tracker())
     assert kernel.gram(np.arange(2))[0, 1] < 0.5
+
+
+def test_tied_times_reach_the_trees_in_an_order_that_is_not_the_files():
+    place = np.arange(2000)
+    y = kc.Outcome(1 + place % 2, place % 4 < 2)
+    labels = tuna.cox_labels(Sample(torch.zeros(2000, 1), y), np.random.default_rng(0))
+    assert len(np.unique(np.abs(labels))) == 2000
+    assert abs(np.corrcoef(place, np.abs(labels))[0, 1]) < 0.02
+    in_order = np.argsort(np.abs(labels))
+    np.testing.assert_array_equal(y.time[in_order], np.repeat([1, 2], 1000))
+    np.testing.assert_array_equal(labels[in_order] > 0, np.repeat([1, 0, 1, 0], 500))
 
 
 def test_scaling_recovers_the_distances_of_a_gaussian_kernel():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernet_core.arrays import Floats
-from kernet_core.models.kernet.grid import TimeGrid
+from kernet_core.models.kernet.grid import TimeGrid, filling
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.risk_table import RiskTable
 
@@ -31,13 +31,16 @@ class Phases:
     def fit(cls, y: Outcome, count: int) -> "Phases":
         table, grid = RiskTable.tally(y), TimeGrid.fit(y, count)
         cumulative = np.r_[0, table.hazards[0].cumsum()]
-        edges = np.r_[0, cumulative[np.searchsorted(table.steps.middles, grid.ends, "right")]]
+        stops = np.r_[0, np.searchsorted(table.steps.middles, grid.ends, "right")]
+        edges = cumulative[stops]
         hazard, spans = np.diff(edges), table.steps.spans(y)
         expected = np.clip(cumulative[spans.last + 1, None] - edges[:-1], 0, hazard)
         if y.entry is not None:
             expected -= np.clip(cumulative[spans.first, None] - edges[:-1], 0, hazard)
         events = (grid.spans(y).last[:, None] == np.arange(len(grid))) & y.event[:, None]
-        return cls(events.astype(np.float32), expected.astype(np.float32), hazard)
+        filled, enough = filling(table.at_risk)
+        steady = np.r_[0, table.events[:filled] / enough, table.hazards[0, filled:]].cumsum()
+        return cls(events.astype(np.float32), expected.astype(np.float32), np.diff(steady[stops]))
 
     def __getitem__(self, rows: Any) -> "Phases":
         return replace(self, events=self.events[rows], expected=self.expected[rows])

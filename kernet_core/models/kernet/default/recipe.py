@@ -33,7 +33,9 @@ def learn_geometry(
     rows: Rows, encoding: Encoding, rng: np.random.Generator, tracker: Tracker
 ) -> Geometry:
     """Forecast with additive models and networks, and embed records by their blended forecasts."""
-    rows = rows[_sample(rows.y, min(_MAX_ROWS, _MAX_CELLS // len(encoding.input_names)), rng)]
+    rows = rows[
+        learning_sample(rows.y, min(_MAX_ROWS, _MAX_CELLS // len(encoding.input_names)), rng)
+    ]
     inputs, enough = encoding.transform(rows.frame), slice(_ENOUGH_ROWS)
     phases = Phases.fit(rows.y, 8 if rows.y.n_events < _MANY_EVENTS else 16)
     held_out = _held_out(rows, rng)
@@ -82,7 +84,7 @@ def learn_geometry(
     return Geometry(encoder, epsilon, TAU)
 
 
-def _sample(y: Outcome, limit: int, rng: np.random.Generator) -> Ints:
+def learning_sample(y: Outcome, limit: int, rng: np.random.Generator) -> Ints:
     """At most `limit` rows in random order. Rare events get up to a fifth of the places.
 
     That bias reaches only the embedding: forecasts come from the counts of all rows.

@@ -1,6 +1,5 @@
 """TUNA (section 4 and appendix B): start the encoder from the kernel of boosted trees."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -44,20 +43,26 @@ class LeafKernel:
         import xgboost
 
         fitted, held = (
-            xgboost.DMatrix(rows.inputs.numpy(), _cox_labels(rows))
+            xgboost.DMatrix(rows.inputs.numpy(), cox_labels(rows, rng))
             for rows in (training, validation)
         )
         settings = _TREES | {"objective": "survival:cox", "seed": int(rng.integers(2**31))}
-        booster = xgboost.Booster(settings, [fitted, held])
-        best, n_trees = math.inf, 1
-        for tree in range(_MAX_TREES):
-            tracker.report(tree / _MAX_TREES)
-            booster.update(fitted, tree)
-            if (loss := float(booster.eval(held).rpartition(":")[2])) < best:
-                best, n_trees = loss, tree + 1
-            elif tree + 1 - n_trees >= _TREE_PATIENCE:
-                break
-        leaves = booster[:n_trees].predict(fitted, pred_leaf=True).reshape(len(training), -1)
+
+        class Report(xgboost.callback.TrainingCallback):
+            def before_iteration(self, model: object, epoch: int, evals_log: object) -> bool:
+                tracker.report(epoch / _MAX_TREES)
+                return False
+
+        stopping = xgboost.callback.EarlyStopping(rounds=_TREE_PATIENCE, save_best=True)
+        booster = xgboost.train(
+            settings,
+            fitted,
+            _MAX_TREES,
+            evals=[(held, "held")],
+            verbose_eval=False,
+            callbacks=[Report(), stopping],
+        )
+        leaves = booster.predict(fitted, pred_leaf=True).reshape(len(training), -1)
         return cls(np.ascontiguousarray(leaves.T, dtype=np.uint8))
 
     def gram(self, rows: Ints) -> Tensor:
@@ -136,7 +141,12 @@ def _match(
     return minimise(encoder, loss, len(inputs), schedule, rng, tracker)
 
 
-def _cox_labels(rows: Sample) -> Floats:
-    """Ranks from 1, negative when censored: XGBoost would read an event at time 0 as censored."""
-    ranks = np.unique(rows.y.time, return_inverse=True)[1] + 1
+def cox_labels(rows: Sample, rng: np.random.Generator) -> Floats:
+    """Ranks from 1, negative when censored: XGBoost would read an event at time 0 as censored.
+
+    Its gradient follows the order of tied rows, so chance orders them and not the file. Those
+    censored at a time were still at risk then, and come after its events.
+    """
+    order = np.lexsort((rng.random(len(rows)), ~rows.y.event, rows.y.time))
+    ranks = order.argsort() + 1
     return np.where(rows.y.event, ranks, -ranks)
