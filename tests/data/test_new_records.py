@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from kernet_core.data.features.encoding import Encoding
 from kernet_core.data.features.kinds import NumberFeature
-from kernet_core.data.read import chunks, delimited, reading
+from kernet_core.data.read import chunks, delimited
 from kernet_core.data.read.options import ReadOptions
-from kernet_core.data.read.reading import Upload, iter_frames, load_table
+from kernet_core.data.read.reading import Scan, Upload, iter_frames, load_table
 from kernet_core.errors import FileError
 
 
@@ -21,12 +21,13 @@ def plain(frame):
     return frame.astype(object).where(frame.notna(), None).to_dict("list")
 
 
-def in_chunks(path, options):
-    return pd.concat([frame for frame, _ in iter_frames(path, options)], ignore_index=True)
+def in_chunks(path, options, size=100):
+    parts = iter_frames(path, options, chunk_rows=size)
+    return pd.concat([frame for frame, _ in parts], ignore_index=True)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".parquet"])
-def test_what_settles_a_type_comes_only_in_the_last_row(tmp_path, monkeypatch, suffix):
+def test_what_settles_a_type_comes_only_in_the_last_row(tmp_path, suffix):
     n = 25_000
     columns = {
         "id": [*map(str, range(1, n)), "007"],
@@ -39,8 +40,8 @@ def test_what_settles_a_type_comes_only_in_the_last_row(tmp_path, monkeypatch, s
     path = tmp_path / f"late{suffix}"
     frame = pd.DataFrame(columns)
     frame.to_parquet(path) if suffix == ".parquet" else frame.to_csv(path, sep=";", index=False)
-    monkeypatch.setattr(reading, "CHUNK_ROWS", 6_000)
-    parts, fractions = zip(*iter_frames(path, ReadOptions(types={"absent": "date"})), strict=True)
+    options = ReadOptions(types={"absent": "date"})
+    parts, fractions = zip(*iter_frames(path, options, chunk_rows=6_000), strict=True)
     assert len(parts) == 5 and sorted(fractions) == list(fractions) and fractions[-1] == 1
     assert parts[-1].attrs["strays"] == {"age": {"old": 1}}
     assert parts[0].iloc[0].tolist() == ["1", "5", 1234, pd.Timestamp("2024-02-01"), "Pro", 40]
@@ -70,16 +71,15 @@ def test_chunks_of_any_size_read_as_the_whole_file(tmp_path_factory, columns, si
     path.write_text("id;n;x;y\n" + "".join(rows) + footer)
     options = ReadOptions(types=types)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reading, "CHUNK_ROWS", size)
         patch.setattr(chunks, "TAIL_ROWS", 4)
         try:
             whole = load_table(path, options).frame
         except FileError:
             with pytest.raises(FileError):
-                in_chunks(path, options)
+                in_chunks(path, options, size)
         else:
             assert len(whole) == 12
-            pd.testing.assert_frame_equal(in_chunks(path, options), whole, check_exact=True)
+            pd.testing.assert_frame_equal(in_chunks(path, options, size), whole, check_exact=True)
 
 
 def test_a_record_that_is_all_blank_keeps_its_place(tmp_path):
@@ -88,14 +88,14 @@ def test_a_record_that_is_all_blank_keeps_its_place(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "CHUNK_ROWS", 5_000)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 2**14)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 2**14)
     peaks = []
     for n in (30_000, 150_000):
         path = tmp_path / f"{n}.csv"
         path.write_text("id,x\n" + "".join(f"customer {row:08d},{row % 7}\n" for row in range(n)))
         before = pa.total_allocated_bytes()
-        peaks.append(max(pa.total_allocated_bytes() - before for _ in iter_frames(path)))
+        parts = iter_frames(path, chunk_rows=5_000)
+        peaks.append(max(pa.total_allocated_bytes() - before for _ in parts))
     assert peaks[1] < 1.5 * peaks[0]
 
 
@@ -162,3 +162,14 @@ def test_a_decimal_mark_chosen_for_training_gives_way_in_a_file_of_another_make(
 def test_another_unit_is_refused(encode):
     with pytest.raises(FileError, match="'term' is in 'year' here, but was in 'month'"):
         encode[0](TRAINING[0], TRAINING[1].replace("12 months", "2 years"))
+
+
+def test_one_survey_serves_several_readings(tmp_path):
+    (path := tmp_path / "new.csv").write_text("id,t,x\n1,5 days,1.234\n2,7 days,250\n")
+    scan = Scan(path)
+    assert scan.columns == ["id", "t", "x"] and scan.n_rows == 2
+    ((frame, _),) = scan.frames(ReadOptions(types={"id": "category"}), ["id", "t"])
+    assert plain(frame) == {"id": ["1", "2"], "t": [5, 7]}
+    assert frame.attrs["options"].time_unit("t") == "days"
+    ((frame, _),) = scan.frames(ReadOptions(decimal=","), ["x"])
+    assert plain(frame) == {"x": [1234, 250]}

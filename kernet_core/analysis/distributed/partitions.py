@@ -1,6 +1,6 @@
 """Partitioned tables and the Dask scheduler that works on them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -11,14 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from kernet_core.analysis.predict.run import stray_sentences
-from kernet_core.data.read.cells import Cells
-from kernet_core.data.read.column_types import retype
+from kernet_core.data.read.columns import read_whole
 from kernet_core.data.read.formats import explained_failures
+from kernet_core.data.read.frames import know_pandas_types, read_frame
 from kernet_core.data.read.options import ColumnType, ReadOptions
-from kernet_core.data.read.reading import Upload, load_table
 from kernet_core.data.read.table import Table, column_type
 from kernet_core.errors import FileError, SettingError
-from kernet_core.storage.exports import table_bytes
 
 try:
     import dask
@@ -88,51 +86,58 @@ def connect(scheduler: Scheduler) -> Iterator[Workers]:
 
 @dataclass(frozen=True, eq=False)
 class Partitions:
-    """A Dask DataFrame is taken as it is. Files are read as `options` say, like any other."""
+    """Each partition is read as `options` say, like any other table."""
 
     table: dd.DataFrame
     options: ReadOptions
-    from_files: bool
 
     @classmethod
     def open(cls, source: Partitioned, options: ReadOptions) -> "Partitions":
         if isinstance(source, dd.DataFrame):
-            return cls(source, options, from_files=False)
+            return cls(source, options)
         if not isinstance(source, str | PathLike):
             raise SettingError(
                 f"Give a Dask DataFrame or a Parquet folder's path, not a {type(source).__name__}."
             )
-        return cls(_read_parquet(fspath(source)), options, from_files=True)
+        return cls(_read_parquet(fspath(source)), options)
 
-    def parts(self) -> list[Any]:
-        """Each partition as a delayed DataFrame."""
-        parts, options = self.table.to_delayed(), delayed(self.options, traverse=False)
-        return [delayed(_typed)(part, options) for part in parts] if self.from_files else parts
+    @property
+    def columns(self) -> list[str]:
+        return [str(name) for name in self.table.columns]
+
+    def parts(self, columns: Collection[str] | None = None) -> list[Any]:
+        """Each partition as a delayed DataFrame, with `attrs` as `iter_frames` sets them."""
+        options = delayed(self.options, traverse=False)
+        # Chosen in each task: Dask would merge the partitions of a narrower table.
+        chosen = delayed(None if columns is None else frozenset(columns), traverse=False)
+        return [delayed(_typed)(part, options, chosen) for part in self.table.to_delayed()]
 
     def sizes(self, workers: Workers) -> list[int]:
         # Reading one column would be quicker, but Dask then merges the partitions.
         return list(workers.compute(*map(delayed(len), self.table.to_delayed())))
 
     def sample(self, workers: Workers, rows: int, seed: int) -> Table:
-        """About this many rows. Its options say which columns of text hold numbers."""
+        """About this many rows. Its options say which columns of text hold numbers or dates."""
         if not (n_rows := workers.compute(self.table.shape[0])[0]):
             raise FileError("The partitions hold no rows. Export the records again.")
         share = rows / n_rows
         chosen = self.table.sample(frac=share, random_state=seed) if share < 1 else self.table
-        (frame,), options = workers.compute(chosen), self.options
-        if self.from_files:
-            options = replace(options, types=_numbers_in_text(frame, options) | options.types)
-            frame = _typed(frame, options)
-        strays = frame.attrs.pop("strays", {})
-        table = Table.from_frame("the sample", frame)
-        notes = tuple(stray_sentences(strays, strays))
+        (frame,) = workers.compute(chosen)
+        table = Table.from_frame("the sample", frame, self.options)
+        found = {name: column_type(table.frame[name]) for name in _text(frame) & set(table.frame)}
+        types = {name: found[name] for name in sorted(found) if found[name] != "category"}
+        options = replace(table.options, types=types | self.options.types)
+        notes = (*table.notes, *stray_sentences(table.strays, table.strays))
         return replace(table, options=options, notes=notes)
 
 
 def _read_parquet(name: str) -> dd.DataFrame:
-    with explained_failures(name), suppress(FileNotFoundError, ValueError, ImportError):
-        # Nullable types keep a long whole-number ID exact in a partition that has a blank.
-        table = dd.read_parquet(name, index=False, dtype_backend="numpy_nullable")
+    know_pandas_types()
+    # Dask would otherwise turn raw bytes into text, and fail on them.
+    as_stored = dask.config.set({"dataframe.convert-string": False})
+    with explained_failures(name), suppress(FileNotFoundError, ValueError, ImportError), as_stored:
+        # Arrow's types keep a long whole-number ID exact in a partition that has a blank.
+        table = dd.read_parquet(name, index=False, dtype_backend="pyarrow")
         if columns := [column for column in table.columns if column not in _STORED_INDEX]:
             return table[columns]
     raise FileError(
@@ -141,35 +146,18 @@ def _read_parquet(name: str) -> dd.DataFrame:
     )
 
 
-def _numbers_in_text(frame: pd.DataFrame, options: ReadOptions) -> dict[str, ColumnType]:
-    text = frame[[name for name in frame if frame[name].dtype.kind == "O"]]
-    if text.empty:
-        return {}
-    read = load_table(Upload("the sample", table_bytes(text, ".parquet")), options).frame
-    return {name: "number" for name in read.columns if column_type(read[name]) == "number"}
+def _text(part: pd.DataFrame) -> set[str]:
+    return {str(name) for name, dtype in part.dtypes.items() if dtype.kind in "OU"}
 
 
-def _typed(part: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
-    """Blank markers as blanks, and columns of the wanted types. `attrs` counts stray words."""
-    columns, strays = dict(part.items()), {}
-    for name, column in part.items():
-        stored = column_type(column)
-        wanted = options.types.get(str(name), stored)
-        plain = stored != "category" or column.dtype.kind == "b"
-        if plain and stored == wanted and not options.blanks:
-            continue
-        text = pa.array(column.astype("string[pyarrow]").fillna("")).cast(pa.string())
-        cells = Cells(pa.chunked_array(getattr(text, "chunks", [text]), text.type), options.blanks)
-        tidy = pd.Series(pd.arrays.ArrowStringArray(cells.spread(cells.values)), part.index)
-        if wanted == "category":
-            columns[name] = tidy
-        elif wanted == stored:
-            columns[name] = column.mask(tidy.isna().to_numpy())
-        else:
-            values, unread = retype(tidy.rename(name), wanted, options)
-            columns[name] = pd.Series(values, part.index)
-            if unread.any():
-                strays[name] = tidy[unread].value_counts().to_dict()
-    typed = pd.DataFrame(columns, copy=False)
-    typed.attrs["strays"] = strays
-    return typed
+def _typed(
+    part: pd.DataFrame, options: ReadOptions, columns: frozenset[str] | None
+) -> pd.DataFrame:
+    """One partition cannot settle a type for all, so text stays text unless the options say."""
+    if columns is not None:
+        part = part[[name for name in part.columns if str(name) in columns]]
+    if part.empty:
+        return pd.DataFrame(index=range(len(part)), columns=part.columns.astype(str), dtype=float)
+    as_text: dict[str, ColumnType] = dict.fromkeys(_text(part), "category")
+    reading = replace(options, types=as_text | options.types)
+    return read_whole("a partition", read_frame(part), reading).annotated()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.phrases import quoted_list
@@ -65,11 +66,10 @@ def find_rebuilders(
 def rank_correlation(first: Floats, second: Floats) -> float:
     """Spearman's correlation over the rows that have both, or 0 where it is undefined."""
     both = ~(np.isnan(first) | np.isnan(second))
-    if both.sum() < 3:
+    first, second = first[both], second[both]
+    if len(first) < 3 or not (np.ptp(first) and np.ptp(second)):
         return 0.0
-    a, b = (_centred_ranks(values[both]) for values in (first, second))
-    scale = np.sqrt((a @ a) * (b @ b))
-    return float(a @ b / scale) if scale else 0.0
+    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
 
 
 def _culprits(operation: str, first: float, second: float) -> tuple[int, ...]:
@@ -81,11 +81,6 @@ def _culprits(operation: str, first: float, second: float) -> tuple[int, ...]:
     if second < max(0.6, first):
         return (0,)
     return (1,) if operation == "ratio" and first < 0.15 else (0, 1)
-
-
-def _centred_ranks(values: Floats) -> Floats:
-    _, at, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - counts / 2)[at] - len(values) / 2
 
 
 def _log(values: Floats) -> Floats:

@@ -17,6 +17,7 @@ from kernet_core.data.features.leak_pairs import find_rebuilders, rank_correlati
 from kernet_core.data.names import name_words
 from kernet_core.data.read.table import column_type
 from kernet_core.survival.outcome import Outcome
+from kernet_core.survival.risk_table import RiskTable, ratio
 
 _MAX_LISTED_NUMBERS = 12
 _AFTERMATH = re.compile(
@@ -38,8 +39,8 @@ def find_leaks(frame: pd.DataFrame, outcome: Outcome) -> dict[str, str]:
     judge = _Judge(
         outcome,
         chance=min(1e-4, 0.002 / max(frame.shape[1], 1)),
-        due_events=_cumulative_hazard(outcome.time, outcome.event),
-        due_censorings=_cumulative_hazard(outcome.time, ~outcome.event, after=outcome.event),
+        due_events=_due(outcome, censoring=False),
+        due_censorings=_due(outcome, censoring=True),
     )
     leaks, numbers, categories = {}, {}, {}
     for name in frame.columns:
@@ -242,8 +243,10 @@ def _entropy(events: Floats | int, rows: Floats | int) -> Floats:
     return np.asarray(xlogy(rows, rows) - xlogy(events, events) - xlogy(others, others))
 
 
-def _cumulative_hazard(time: Floats, ended: Bools, after: Bools | None = None) -> Floats:
-    """Nelson-Aalen at each row's own time. Rows in `after` leave just before ties with them."""
-    _, at = np.unique(time, return_inverse=True)
-    steps = np.bincount(at, ended) / np.cumsum(np.bincount(at)[::-1])[::-1]
-    return np.cumsum(steps)[at] - (0 if after is None else after * steps[at])
+def _due(y: Outcome, censoring: bool) -> Floats:
+    """The cumulative hazard over each row's time at risk. Events come before tied censorings."""
+    table = RiskTable.tally(y)
+    spans = table.steps.spans(y)
+    steps = ratio(table.censored if censoring else table.events, table.at_risk)
+    total = np.r_[0, steps.cumsum()]
+    return total[spans.last + 1 - (censoring & y.ended)] - total[spans.first]

@@ -14,6 +14,7 @@ from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.data.read.table import column_type, holds_dates
 from kernet_core.errors import FeatureError
 from kernet_core.phrases import quoted_list
+from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.splits import sample_rows
 
 SAMPLE_ROWS = 10_000
@@ -33,12 +34,13 @@ def screen(cohort: Cohort) -> dict[str, str]:
     reasons = dict.fromkeys(cohort.definition.sources, "Defines the outcome.")
     if cohort.definition.id:
         reasons[cohort.definition.id] = "The ID column."
-    rows = _sample(cohort)
+    units = _sample(outcome := cohort.outcome.units()[1])
+    rows = cohort.unit_rows[units]
     sample = cohort.frame.take(rows)
     for name in cohort.frame.columns:
         if name not in reasons and (reason := _unusable(cohort, cohort.frame[name], sample[name])):
             reasons[name] = reason
-    reasons |= find_leaks(sample.drop(columns=list(reasons)), cohort.outcome[rows])
+    reasons |= find_leaks(sample.drop(columns=list(reasons)), outcome[units])
     return {name: reasons[name] for name in cohort.frame.columns if name in reasons}
 
 
@@ -71,9 +73,9 @@ def choose_features(
     return Selection(features, excluded)
 
 
-def _sample(cohort: Cohort) -> Ints:
+def _sample(outcome: Outcome) -> Ints:
     """Random rows, with events and censored rows topped up where they are rare."""
-    rng, event = np.random.default_rng(0), cohort.outcome.event
+    rng, event = np.random.default_rng(0), outcome.event
     rows = sample_rows(len(event), SAMPLE_ROWS, rng)
     for kind in (True, False):
         if len(event) > SAMPLE_ROWS and (event[rows] == kind).sum() < SAMPLE_ROWS // 50:

@@ -32,9 +32,16 @@ class Cells:
     """`values` is null where blank, and `counts` says how many cells hold each value.
 
     Where the cells near the top hardly ever repeat, every cell is its own value.
+    `declared_levels` says that the source stores the column as a category.
     """
 
-    def __init__(self, column: pa.ChunkedArray, blanks: tuple[str, ...] = ()) -> None:
+    is_text = True
+    declared_levels = False
+
+    def __init__(
+        self, column: pa.ChunkedArray, blanks: tuple[str, ...] = (), declared_levels: bool = False
+    ) -> None:
+        self.declared_levels = declared_levels
         # Arrow's plain strings hold 2 GB at most.
         text = (column.cast(pa.large_string()) if column.nbytes > 2e9 else column).combine_chunks()
         self._positions: Ints | None = None

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from kernet_core.arrays import Ints
 from kernet_core.data.read.layout import Grid, filled, shortened
 from kernet_core.data.read.number_text import matches
+from kernet_core.data.read.stored import as_text, cell_text
 from kernet_core.phrases import counted
 
 # The footer is judged on this many last rows, so that it never depends on the size of a chunk.
@@ -46,7 +47,7 @@ def _records(grid: Grid, keep_gaps: bool) -> Iterator[pa.RecordBatch]:
     for batch in grid.batches():
         dropped = {
             "repeated header": _rows_like(batch, grid.names),
-            "totals row": np.flatnonzero(matches(batch.column(0), _SUBTOTAL)),
+            "totals row": np.flatnonzero(matches(as_text(batch.column(0)), _SUBTOTAL)),
         }
         if not keep_gaps and len(grid.names) > 1:
             dropped["empty row"] = _rows_like(batch, [""] * len(grid.names))
@@ -61,7 +62,7 @@ def _rows_like(cells: pa.RecordBatch | pa.Table, texts: list[str]) -> Ints:
     rows = np.arange(len(cells))
     for position, text in enumerate(texts):
         column = cells.column(position).take(rows) if position else cells.column(0)
-        same = pc.equal(pc.utf8_trim(column, " \t\r\n\ufeff"), text)
+        same = pc.equal(pc.utf8_trim(as_text(column), " \t\r\n\ufeff"), text)
         rows = rows[same.to_numpy(zero_copy_only=False)]
         if not len(rows):
             break
@@ -77,7 +78,7 @@ def _without_footer(chunk: pa.Table, grid: Grid) -> pa.Table:
         return chunk
     used = _used_rows(chunk)[-TAIL_ROWS:].tolist()
     while len(used) > 1:
-        cells = [column[used[-1]].as_py().strip() for column in chunk.columns]
+        cells = [cell_text(column[used[-1]].as_py()).strip() for column in chunk.columns]
         if not _is_footer(cells, chunk[used[0] : used[-1]]):
             break
         label = shortened(next(filter(None, cells), ""))
@@ -90,7 +91,7 @@ def _is_footer(cells: list[str], above: pa.Table) -> bool:
     """Whether a last row is a sentence on its own, or is labelled as a summary of the others."""
     at = next((at for at, cell in enumerate(cells) if cell), 0)
     # A level called Total, as in a total mastectomy, would be in other rows too.
-    if pc.any(pc.equal(above[at], cells[at])).as_py():
+    if pc.any(pc.equal(as_text(above[at]), cells[at])).as_py():
         return False
     if filled(cells) == 1 and len(cells) > 2 and len(cells[at].split()) > 3:
         return True

@@ -11,11 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kernet_core.arrays import Bools
+from kernet_core.data.features.kinds import MAX_LEVELS
 from kernet_core.data.levels import level_key
 from kernet_core.data.read.cells import Cells
 from kernet_core.data.read.date_text import PLACEHOLDER, dates_from_numbers
+from kernet_core.data.read.frames import series_column
 from kernet_core.data.read.number_text import CURRENCY, as_mask
 from kernet_core.data.read.options import ColumnType, EarlierFile, ReadOptions
+from kernet_core.data.read.stored import cells_of
 from kernet_core.data.read.survey import Survey
 from kernet_core.errors import FileError
 
@@ -95,7 +98,7 @@ class TextRule:
     note: str = ""
 
     def read(self, cells: Cells) -> tuple[Any, Bools]:
-        no_strays = np.zeros(len(cells.values), dtype=bool)
+        no_strays = np.zeros(len(cells.filled), dtype=bool)
         if not self.levels:
             return pd.arrays.ArrowStringArray(cells.spread(cells.values)), no_strays
         labels = pd.Index(sorted(set(self.levels.values())))
@@ -121,6 +124,8 @@ def choose_rule(
         wanted = "date"
     if wanted == "date" or (wanted is None and _holds_dates(survey)):
         return _date_rule(name, survey, conventions, chosen=wanted is not None)
+    if wanted is None and survey.declared_levels and 0 < len(survey.spellings or ()) <= MAX_LEVELS:
+        return _text_rule(name, survey, chosen=False)
     if wanted is None and _holds_numbers(survey) and _holds_codes(survey):
         note = f"Kept '{name}' as text, because its numbers have leading zeros or over 15 digits."
         return TextRule(_levels(survey) if survey.repeats else {}, note=note)
@@ -239,13 +244,14 @@ def _text_rule(name: str, survey: Survey, chosen: bool) -> TextRule:
     if {level_key(level) for level in levels.values()} <= {"true", "false"}:
         complete = survey.filled - survey.dashes == survey.rows
         return TextRule(levels, "bool" if complete else "boolean")
-    if 2 * _n_numbers(survey) > survey.filled and len(levels) > len(survey.words) + 10:
+    mostly_numbers = 2 * _n_numbers(survey) > survey.filled and len(survey.words) > 0
+    if mostly_numbers and len(levels) > len(survey.words) + 10:
         note = (
             f"Read '{name}' as categories, because many of its cells are not numbers in one unit"
             f"{_such_as(survey)}. Set its type to number to read those as blanks."
         )
         return TextRule(levels if survey.repeats else {}, note=note)
-    if 2 * len(set(levels.values())) > survey.filled:
+    if 2 * len(set(levels.values())) > survey.filled and not survey.declared_levels:
         return TextRule()
     merged = sorted(text for text, level in levels.items() if text != level)
     if not merged:
@@ -271,8 +277,7 @@ def _such_as(survey: Survey) -> str:
 
 def retype(column: pd.Series, wanted: ColumnType, options: ReadOptions) -> tuple[Any, Bools]:
     """A column that was read as something else, as numbers or dates, and its stray cells."""
-    text = pa.array(column.astype("string[pyarrow]").fillna("")).cast(pa.string())
-    cells = Cells(text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text]))
+    cells = cells_of(pa.chunked_array([series_column(column)[0]]), options.blanks, wanted)
     survey = Survey()
     survey.add(cells)
     rule = choose_rule(str(column.name), survey, Conventions.of([survey], options), wanted)

@@ -57,7 +57,7 @@ class DateText:
     @classmethod
     def parse(cls, values: pa.Array) -> "DateText":
         if (iso := try_cast(values, pa.timestamp("s"))) is not None:
-            dates = _plausible(iso.to_numpy(zero_copy_only=False))
+            dates = plausible(iso.to_numpy(zero_copy_only=False))
             return cls(dates, dates)
         day_first, month_first = np.full((2, len(values)), _NO_DATE)
         waiting = np.flatnonzero(matches(values, _ANY_FORM))
@@ -125,9 +125,9 @@ def _assemble(parts: pa.StructArray, day: str, month: str) -> Dates:
 
 def _calendar(years: Floats, months: Floats, days: Floats) -> Dates:
     fields = pd.DataFrame({"year": years.clip(1000), "month": months, "day": days})
-    return _plausible(pd.to_datetime(fields, errors="coerce").to_numpy("datetime64[s]"))
+    return plausible(pd.to_datetime(fields, errors="coerce").to_numpy("datetime64[s]"))
 
 
-def _plausible(dates: Dates) -> Dates:
+def plausible(dates: Dates) -> Dates:
     within = (dates >= np.datetime64("1800")) & (dates < np.datetime64("2200"))
     return np.where(within, dates, _NO_DATE)

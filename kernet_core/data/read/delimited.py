@@ -29,7 +29,7 @@ from kernet_core.errors import FileError
 from kernet_core.phrases import counted
 
 _SEPARATORS = "\t;,|"
-_BLOCK_BYTES = 2**21
+BLOCK_BYTES = 2**21
 # Comments, Markdown's fences, psql's rules and DOS's end mark. Order numbers like #1001 are data.
 _COMMENT = re.compile(r"#(?!\d)|```|---|\x1a")
 _MAX_NOTES = 20
@@ -65,17 +65,17 @@ def read_delimited(source: Source) -> Grid:
 def _first_lines(source: Source) -> tuple[list[str], str]:
     """The whole lines at the start of the file, and their encoding."""
     with source.unpacked() as file:
-        head = file.read(_BLOCK_BYTES)
+        head = file.read(BLOCK_BYTES)
     found = chardet.detect(
-        head, encoding_era=EncodingEra.MODERN_WEB, max_bytes=_BLOCK_BYTES, compat_names=False
+        head, encoding_era=EncodingEra.MODERN_WEB, max_bytes=BLOCK_BYTES, compat_names=False
     )["encoding"]
     if found is None:
         raise FileError(f"'{source.name}' is not a table or text. Export the data as CSV.")
     encoding = found.replace("ascii", "utf-8")
     with source.unpacked() as file:
-        text = io.TextIOWrapper(file, encoding, newline="").read(_BLOCK_BYTES)
+        text = io.TextIOWrapper(file, encoding, newline="").read(BLOCK_BYTES)
     lines = list(islice(io.StringIO(text, newline=""), 20 * SAMPLE_ROWS))
-    if len(text) == _BLOCK_BYTES:
+    if len(text) == BLOCK_BYTES:
         lines.pop()
         if len(lines) < 2:
             raise FileError(
@@ -88,7 +88,7 @@ def _check_extent(source: Source, skipped_lines: int, width: int) -> None:
     """Refuse a file that is too large or is cut off, before any of its rows is parsed."""
     size, rows, tail = 0, -skipped_lines, b""
     with source.unpacked() as file:
-        while block := file.read(_BLOCK_BYTES):
+        while block := file.read(BLOCK_BYTES):
             size, tail = size + len(block), block
             rows += block.count(b"\n") or block.count(b"\r")
             source.check_shape(rows, width)
@@ -191,7 +191,7 @@ class _Text:
             column_names=names,
             skip_rows=self.skipped_lines,
             encoding=self.encoding,
-            block_size=max(_BLOCK_BYTES, 2000 * self.width),
+            block_size=max(BLOCK_BYTES, 2000 * self.width),
             use_threads=False,
         )
         parsing = arrow_csv.ParseOptions(

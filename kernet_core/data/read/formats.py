@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from csv import Error as CsvError
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
 from kernet_core.data.read.delimited import read_delimited
-from kernet_core.data.read.layout import ROW_NAMES, Grid
+from kernet_core.data.read.frames import read_parquet
+from kernet_core.data.read.layout import Grid
 from kernet_core.data.read.sources import Source
 from kernet_core.data.read.workbooks import ZIP, read_workbook
 from kernet_core.errors import FileError
@@ -45,7 +44,7 @@ def open_grid(source: Source, sheet: str | None) -> Grid:
         return read_delimited(source)
     if source.is_gzip:
         raise FileError(f"'{source.name}' is a gzipped Excel or Parquet file. Unpack it first.")
-    return _read_parquet(source) if start.startswith(_PARQUET) else read_workbook(source, sheet)
+    return read_parquet(source) if start.startswith(_PARQUET) else read_workbook(source, sheet)
 
 
 @contextmanager
@@ -77,44 +76,3 @@ def explained_failures(name: str) -> Iterator[None]:
         raise FileError(
             f"'{name}' is damaged or was cut off ({str(error)[:200]}). Export or upload it again."
         ) from None
-
-
-def _read_parquet(source: Source) -> Grid:
-    with source.open_arrow() as file:
-        parquet = pq.ParquetFile(file)
-        schema, metadata = parquet.schema_arrow, parquet.metadata
-    source.check_shape(metadata.num_rows, len(schema))
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    source.check_unpacked(sum(group.total_byte_size for group in groups))
-    flat = [field for field in schema if _is_flat(field.type)]
-    notes = [
-        f"Skipped '{field.name}', which holds lists, records or raw bytes."
-        for field in schema
-        if not _is_flat(field.type)
-    ]
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        with source.open_arrow() as file:
-            parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
-            for batch in parquet.iter_batches(columns=[field.name for field in flat]):
-                yield pa.record_batch(list(map(_as_text, batch.columns)), names=batch.schema.names)
-
-    names = [field.name.strip().replace("__index_level_0__", ROW_NAMES) for field in flat]
-    typed = frozenset(at for at, field in enumerate(flat) if "string" not in str(field.type))
-    return Grid(names, batches, notes, typed=typed, only_data=True)
-
-
-def _is_flat(kind: pa.DataType) -> bool:
-    return (
-        not pa.types.is_nested(kind) and "binary" not in str(kind) and "extension" not in str(kind)
-    )
-
-
-def _as_text(column: pa.Array) -> pa.Array:
-    """Every format's cells take the one road from text to a type. Arrow prints floats exactly."""
-    if pa.types.is_duration(column.type):
-        seconds = column.cast(pa.duration("s"), safe=False).cast(pa.int64())
-        column = pc.divide(seconds, 86_400.0)
-    elif pa.types.is_timestamp(column.type):
-        column = column.cast(pa.timestamp("s"), safe=False)
-    return column.cast(pa.string()).fill_null("")

@@ -26,8 +26,9 @@ _CELLS_PER_BATCH = 500_000
 class Grid:
     """A file's cells before they have types. `batches` reads them anew at each call.
 
-    `names` is blank for an unnamed column. `typed` holds the positions of columns whose numbers
-    the file stores as numbers, with no marks to interpret.
+    `names` is blank for an unnamed column. A column is text, or has the type that its source
+    stores. `typed` holds the positions of those that mix text with stored numbers, whose decimal
+    points prove nothing about the file.
     """
 
     names: list[str]

@@ -8,6 +8,17 @@ from kernet_core.errors import SettingError
 from kernet_core.phrases import texts
 
 ColumnType = Literal["number", "category", "date"]
+# As the reader records them, without a plural's s. A lone m could be minutes, months or metres.
+_TIME_UNITS = {
+    "seconds": "s sec second sekunde sekunden seconde segundo secondi",
+    "minutes": "min minute minuten minuto minuti",
+    "hours": "h hr hour std stunde stunden heure hora ore uur",
+    "days": "d day tag tage tagen jour día dia giorno giorni dag dagen dagar",
+    "weeks": "w wk week woche wochen semaine semana settimana settimane weken",
+    "months": "mo mon mth month monat monate monaten moi me mese mesi maand maanden",
+    "quarters": "qtr quarter quartal quartale trimestre",
+    "years": "y yr year jahr jahre jahren an année año ano anno anni jaar år",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,20 @@ class ReadOptions:
     day_first: bool | None = None
     sheet: str | None = None
     earlier_file: EarlierFile | None = field(default=None, compare=False)
+
+    def check(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise SettingError(f"The decimal mark must be '.' or ',', not '{self.decimal}'.")
+        for name, wanted in self.types.items():
+            if wanted not in get_args(ColumnType):
+                raise SettingError(
+                    f"The type of '{name}' must be number, category or date, not '{wanted}'."
+                )
+
+    def time_unit(self, column: str) -> str:
+        """The unit of time, such as "days", that a column's cells name or store. Else ""."""
+        named = self.earlier_file.units.get(column, "").casefold() if self.earlier_file else ""
+        return next((unit for unit, words in _TIME_UNITS.items() if named in words.split()), "")
 
     def as_options(self) -> dict[str, Any]:
         """The keywords of `kc.study`, which are the command line's options, for these choices."""

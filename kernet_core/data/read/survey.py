@@ -27,6 +27,7 @@ class Survey:
     dates: int = 0
     padded: int = 0
     too_long: int = 0
+    declared_levels: bool = False
     has_fractions: bool = False
     has_huge: bool = False
     has_bare_hundreds: bool = False
@@ -41,10 +42,12 @@ class Survey:
     def add(self, cells: Cells) -> None:
         self.rows += int(cells.counts.sum())
         self.filled += cells.count(cells.filled)
+        self.declared_levels |= cells.declared_levels
         self._add_spellings(cells)
         others = cells.filled & ~self._add_numbers(cells)
         if others.any():
             others &= ~self._add_dates(cells)
+        if others.any():
             odd = cells.matching(f"^-$|{PLACEHOLDER}", others)
             dashes = cells.matching("^-$", odd)
             self.dashes += cells.count(dashes)
@@ -67,7 +70,7 @@ class Survey:
         return not (conflict or self.doubtful_number or self.doubtful_date)
 
     def _add_spellings(self, cells: Cells) -> None:
-        if self.spellings is None or len(cells.values) > 1.5 * MAX_SPELLINGS:
+        if self.spellings is None or not cells.is_text or len(cells.values) > 1.5 * MAX_SPELLINGS:
             self.spellings = None
             return
         self.spellings.update(cells.tally(cells.values, cells.filled))
@@ -96,6 +99,7 @@ class Survey:
             huge = np.abs(numbers) >= _LONGEST_EXACT
             self.has_huge |= bool(huge.any())
             self.too_long += cells.count(cells.matching(r"^-?\d+$", huge))
+        if not self.has_fractions and cells.is_text:
             zero_first = found & as_mask(pc.starts_with(cells.values, "0")) & (numbers != 0)
             self.padded += cells.count(cells.matching(r"^\d+$", zero_first))
         return found

@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,11 @@ import pyarrow as pa
 from kernet_core.arrays import Ints
 from kernet_core.data.levels import level_label
 from kernet_core.data.names import find_column, name_words
+from kernet_core.data.read.columns import read_whole
 from kernet_core.data.read.date_text import PERIOD, DateText, dates_from_numbers
+from kernet_core.data.read.frames import read_frame
 from kernet_core.data.read.number_text import matches
 from kernet_core.data.read.options import ColumnType, ReadOptions
-from kernet_core.data.rows import as_frame
 from kernet_core.errors import SettingError
 
 _DATE_NAME = re.compile(r"(?<!to )\b(date|timestamp)\b|(dt|\b(at|on|created|start|end))$")
@@ -38,12 +40,19 @@ class Table:
     stray_rows: dict[str, Ints] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def from_frame(cls, name: str, frame: pd.DataFrame) -> "Table":
-        frame = as_frame(frame)
-        frame.index = pd.RangeIndex(len(frame))
-        rows = pd.util.hash_pandas_object(frame, index=False).to_numpy()
-        layout = [(column, str(dtype)) for column, dtype in frame.dtypes.items()]
-        return cls(name, digest_of(hashlib.sha256(rows.tobytes()).hexdigest(), layout), frame)
+    def from_frame(cls, name: str, frame: Any, options: ReadOptions | None = None) -> "Table":
+        """A pandas, Polars or Arrow table, read as a file with the same cells would be."""
+        (options := options or ReadOptions()).check()
+        typed = read_whole(name, read_frame(frame), options)
+        rows = pd.util.hash_pandas_object(typed.frame, index=False).to_numpy()
+        layout = [(column, str(dtype)) for column, dtype in typed.frame.dtypes.items()]
+        strays = [positions.tolist() for positions in typed.stray_rows.values()]
+        content = hashlib.sha256(rows.tobytes()).hexdigest()
+        return cls(name, digest_of(content, layout, strays, typed.options), **vars(typed))
+
+    def time_unit(self, column: str) -> str:
+        """The unit of time, such as "days", that a column's cells name or store. Else ""."""
+        return self.options.time_unit(column)
 
     def check_types(self) -> None:
         """Refuse a type that was set for no column, and so had no effect."""

@@ -5,15 +5,16 @@ import re
 import zipfile
 from typing import Any
 
+import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from kernet_core.data.read import limits
-from kernet_core.data.read.layout import SAMPLE_ROWS, Grid, batches_of, find_header
+from kernet_core.data.read.layout import SAMPLE_ROWS, Grid, find_header
 from kernet_core.data.read.sources import Source
+from kernet_core.data.read.stored import cell_text, column_of
 from kernet_core.errors import FileError
 
 ZIP = b"PK\x03\x04"
-_TWO_WAY_NUMBER = re.compile(r"\d[.,]\d{3}\b")
 _TYPED_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d\d")
 _MIN_DAYS_TO_JUDGE = 8
 
@@ -22,35 +23,24 @@ def read_workbook(source: Source, sheet: str | None) -> Grid:
     chosen, sheets = _open_sheet(source, sheet)
     source.check_shape(chosen.height, chosen.width)
     cells: list[list[Any]] = chosen.to_python()
-    header = find_header(source.name, [list(map(_cell_text, row)) for row in cells[:SAMPLE_ROWS]])
+    header = find_header(source.name, [list(map(cell_text, row)) for row in cells[:SAMPLE_ROWS]])
     if len(sheets) > 1:
         header.notes.append(f"Read the sheet '{chosen.name}', one of {len(sheets)}.")
-    body, typed = cells[header.body :], set()
+    columns, typed = [], set()
     for at, name in enumerate(header.names):
-        column = [row[at] for row in body]
-        kinds = set(map(type, column))
-        texts = [cell for cell in column if type(cell) is str] if len(kinds) > 1 else []
-        if float in kinds and not any(map(_TWO_WAY_NUMBER.search, texts)):
-            typed.add(at)
-        elif float in kinds:
-            # The text's marks have to be settled, and a stored 1.234 must not be taken for 1234.
-            for row in body:
-                if type(row[at]) is float and _TWO_WAY_NUMBER.search(str(row[at])):
-                    row[at] = f"{row[at]}0"
-        if _has_swapped_dates(column, texts):
-            for row in body:
-                if isinstance(date := row[at], datetime.date):
-                    row[at] = date.replace(month=date.day, day=date.month)
+        column = [row[at] for row in cells[header.body :]]
+        if _has_swapped_dates(column):
+            column = [_swapped(cell) for cell in column]
             header.notes.append(
                 f"In '{name}', the spreadsheet had swapped day and month wherever it could, and "
                 "left the other dates as text. Swapped them back."
             )
+        values, own_marks = column_of(column)
+        columns.append(values)
+        typed |= {at} if own_marks else set()
+    body = pa.record_batch(columns, names=header.names)
     return Grid(
-        header.names,
-        lambda: batches_of((list(map(_cell_text, row)) for row in body), len(header.names)),
-        header.notes,
-        typed=frozenset(typed),
-        sheets=sheets,
+        header.names, lambda: iter([body]), header.notes, typed=frozenset(typed), sheets=sheets
     )
 
 
@@ -76,8 +66,9 @@ def _open_sheet(source: Source, sheet: str | None) -> tuple[CalamineSheet, tuple
     return max(candidates, key=lambda found: found.height * found.width), sheets
 
 
-def _has_swapped_dates(column: list[Any], texts: list[str]) -> bool:
+def _has_swapped_dates(column: list[Any]) -> bool:
     """A month-first Excel stores 03/04 as March 4 but leaves 25/04 as text, and vice versa."""
+    texts = [cell for cell in column if type(cell) is str]
     typed = [max(map(int, found.groups())) for found in map(_TYPED_DATE.match, texts) if found]
     if min(typed, default=0) <= 12:
         return False
@@ -86,7 +77,5 @@ def _has_swapped_dates(column: list[Any], texts: list[str]) -> bool:
     return enough and all(date.day <= 12 for date in stored)
 
 
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, datetime.timedelta):
-        cell = cell / datetime.timedelta(days=1)
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+def _swapped(cell: Any) -> Any:
+    return cell.replace(month=cell.day, day=cell.month) if isinstance(cell, datetime.date) else cell
