@@ -6,16 +6,18 @@ channel objects, such as `alt.XValue(0)`: Altair scans its whole schema for a st
 
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import altair as alt
-import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.groups.grouping import ClusterSets
+from kernet_core.charts.figure import FONT as FONT
+from kernet_core.charts.figure import KeyEntry, draw_svg, svg_to_pdf, svg_to_png
 from kernet_core.errors import FileError
 from kernet_core.storage.atomic import atomic_write
 
@@ -33,26 +35,19 @@ CLUSTER_COLOURS = (
 )
 MAX_SETS = len(GROUP_COLOURS)
 ACCENT, SECOND, THIRD, GREY = "#0F8B8D", "#D55E00", "#8F7EE5", "#8A949E"
-INK = "currentColor"  # The page's text colour in either theme, and black in a download.
-FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
+INK = "currentColor"  # The page's text colour in either theme, and dark in a download.
 
 _HOVER_POINTS = 25
-_PRINT_WIDTH = 720
-_PRINT_STYLE = {
-    "font": FONT,
-    "view": {"stroke": None},
-    "axis": {"gridColor": "#E8EBEE", "labelFontSize": 12, "titleFontSize": 12},
-    "legend": {"labelFontSize": 12},
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Chart:
-    """A Vega-Lite specification, and the tables that it names."""
+    """A Vega-Lite specification, the tables that it names, and the key that its files carry."""
 
     title: str
     spec: dict[str, Any]
     tables: dict[str, pd.DataFrame]
+    key: tuple[KeyEntry, ...] = ()
 
     @classmethod
     def of(cls, title: str, layers: Sequence[Any], height: int, **tables: pd.DataFrame) -> "Chart":
@@ -63,20 +58,35 @@ class Chart:
         # A chart is described as a whole. Wording each point slows the browser badly.
         return cls(title, spec | {"config": {"aria": False}}, tables)
 
-    def svg(self, titled: bool = True) -> str:
-        import vl_convert
+    def with_key(self, *entries: KeyEntry) -> "Chart":
+        return replace(self, key=(*self.key, *entries))
 
-        return vl_convert.vegalite_to_svg(self._standalone(titled), allowed_base_urls=[])
+    def axis_label(self, axis: str) -> str:
+        """The label of "x" or "y", or an empty string if it has none."""
+        labels = (layer.get("encoding", {}).get(axis, {}).get("title") for layer in self._layers)
+        return next((label for label in labels if isinstance(label, str)), "")
+
+    def labelled(
+        self, title: str | None = None, x: str | None = None, y: str | None = None
+    ) -> "Chart":
+        """The chart with your own title or axis labels."""
+        layers = deepcopy(self._layers)
+        for layer in layers:
+            for axis, label in (("x", x), ("y", y)):
+                if label is not None and (channel := layer.get("encoding", {}).get(axis)):
+                    channel |= {"title": label} if channel.get("title") else {}
+        title = self.title if title is None else title
+        return replace(self, title=title, spec=self.spec | {"layer": layers})
+
+    def svg(self, titled: bool = True) -> str:
+        return draw_svg(self.spec, self.tables, self.title * titled, self.key)
 
     def png(self) -> bytes:
-        import vl_convert
-
-        return vl_convert.svg_to_png(self.svg(), scale=3)
+        """At 300 dots per inch."""
+        return svg_to_png(self.svg())
 
     def pdf(self) -> bytes:
-        import vl_convert
-
-        return vl_convert.svg_to_pdf(self.svg())
+        return svg_to_pdf(self.svg())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the figure as SVG, PNG or PDF, by the end of the file's name."""
@@ -93,15 +103,10 @@ class Chart:
         """A finished picture, since a notebook would fetch Vega from the network to draw one."""
         return {"image/svg+xml": self.svg(), "text/plain": repr(self)}
 
-    def _standalone(self, titled: bool) -> dict[str, Any]:
-        datasets = {
-            name: table.replace([np.nan, np.inf, -np.inf], None).to_dict("records")
-            for name, table in self.tables.items()
-        }
-        title = {"title": {"text": self.title, "anchor": "start", "offset": 12}} if titled else {}
-        layout = {"width": _PRINT_WIDTH, "autosize": "pad", "padding": 12, "background": "white"}
-        style = self.spec["config"] | _PRINT_STYLE
-        return self.spec | layout | title | {"datasets": datasets, "config": style}
+    @property
+    def _layers(self) -> list[dict[str, Any]]:
+        layers: list[dict[str, Any]] = self.spec["layer"]
+        return layers
 
 
 def source(table: str) -> alt.Chart:

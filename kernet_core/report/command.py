@@ -1,8 +1,9 @@
 """The `kernet` commands that repeat what was done in the dashboard."""
 
 import json
+import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from kernet_core.analysis.groups.grouping import Groups
@@ -12,18 +13,25 @@ from kernet_core.data.examples.catalogue import EXAMPLES
 from kernet_core.data.features.kinds import number_label
 from kernet_core.data.features.screening import screen
 from kernet_core.data.outcome.cohort import Cohort
+from kernet_core.phrases import texts
 
 MODEL_NAME = "model.kernet"
+# PowerShell reads a bare 0.10 or 1kb as a number, and splits a dashed word at a dot or colon.
+_BARE = re.compile(r"--[a-z-]+|[1-9]\d{0,8}|0|(?![\d.-])[\w./:=-]+", re.ASCII)
+_SPECIAL_IN_QUOTES = re.compile(r'["“”„$`\\!]|%.*%')
 
 
 def fit_command(design: Design, groups: Groups, horizons: Iterable[float]) -> str:
     cohort, features = design.cohort, design.selection.features
     screened = screen(cohort)
-    options = _cohort_options(cohort) | {
+    options = cohort_options(cohort) | {
         "keep": [name for name in features if name in screened],
         "drop": [name for name in design.selection.excluded if name not in screened],
         "seed": str(design.seed),
-        "set": [f"{name}={json.dumps(value)}" for name, value in changed_settings(groups).items()],
+        "set": [
+            f"{name}={value if isinstance(value, str) else json.dumps(value)}"
+            for name, value in changed_settings(groups).items()
+        ],
         "linkage": groups.linkage != "ward" and groups.linkage,
         "groups": str(groups.n_groups),
         "name": [] if groups.has_default_names else groups.names,
@@ -31,20 +39,20 @@ def fit_command(design: Design, groups: Groups, horizons: Iterable[float]) -> st
         "output": MODEL_NAME,
         "report": "report.html",
     }
-    return _command(["fit", _file_name(cohort.table.name)], options)
+    return command_line(["fit", file_argument(cohort.table.name)], options)
 
 
 def predict_command(scorer: Scorer, file_name: str) -> str:
     at = ",".join(map(number_label, scorer.horizons))
     options = {"at": at, "given": scorer.given, "as-of": scorer.as_of, "id": scorer.id_column}
-    return _command(
-        ["predict", MODEL_NAME, _file_name(file_name)], options | {"output": "scores.csv"}
+    return command_line(
+        ["predict", MODEL_NAME, file_argument(file_name)], options | {"output": "scores.csv"}
     )
 
 
 def validate_command(cohort: Cohort) -> str:
-    options = _cohort_options(cohort) | {"report": "validation.html"}
-    return _command(["validate", MODEL_NAME, _file_name(cohort.table.name)], options)
+    options = cohort_options(cohort) | {"report": "validation.html"}
+    return command_line(["validate", MODEL_NAME, file_argument(cohort.table.name)], options)
 
 
 def changed_settings(groups: Groups) -> dict[str, Any]:
@@ -54,20 +62,54 @@ def changed_settings(groups: Groups) -> dict[str, Any]:
     return {name: value for name, value in changed.items() if name != "random_state"}
 
 
-def _file_name(table_name: str) -> str:
+def file_argument(table_name: str) -> str:
+    """What the command line calls this table."""
     examples = {example.title: f"example:{name}" for name, example in EXAMPLES.items()}
     return examples.get(table_name, table_name)
 
 
-def _cohort_options(cohort: Cohort) -> dict[str, Any]:
-    options = cohort.definition.as_options() | cohort.table.options.as_options()
-    return {name.replace("_", "-"): value for name, value in options.items()}
+def cohort_options(cohort: Cohort) -> dict[str, Any]:
+    return cohort.definition.as_options() | cohort.table.options.as_options()
 
 
-def _command(words: list[str], options: dict[str, Any]) -> str:
+def command_line(words: list[str], options: Mapping[str, Any]) -> str:
+    """For a POSIX shell. An option's value is a text, a number, several of them, or True."""
     # A file name that starts with a dash would be read as an option.
     words = ["kernet", *(f"./{word}" if word.startswith("-") else word for word in words)]
-    for option, values in options.items():
-        for value in [values] if isinstance(values, str) and values else values or ():
-            words += [f"--{option}", value]
-    return shlex.join(words)
+    for name, values in options.items():
+        option = f"--{name.replace('_', '-')}"
+        if isinstance(values, bool):
+            words += [option] * values
+        else:
+            words += [word for value in texts(values) for word in (option, value)]
+    return " ".join(_quoted(word, shlex.quote) for word in words)
+
+
+def spellings(command: str) -> dict[str, str]:
+    """The command for each shell. Nearly always one spelling serves all, and has no heading."""
+    words = shlex.split(command)
+    spelled = {
+        shell: " ".join(_quoted(word, quote) for word in words)
+        for shell, quote in (
+            ("macOS and Linux", shlex.quote),
+            ("PowerShell", _for_powershell),
+            ("Command Prompt", _for_command_prompt),
+        )
+    }
+    return spelled if len(set(spelled.values())) > 1 else {"": command}
+
+
+def _quoted(word: str, quote: Callable[[str], str]) -> str:
+    if _BARE.fullmatch(word):
+        return word
+    return quote(word) if _SPECIAL_IN_QUOTES.search(word) else f'"{word}"'
+
+
+def _for_powershell(word: str) -> str:
+    return "'{}'".format(re.sub("['‘’‚‛]", r"\g<0>\g<0>", word))
+
+
+def _for_command_prompt(word: str) -> str:
+    """Quoted as the program reads it, then with a caret before all that the shell acts on."""
+    inner = re.sub(r'(\\*)("|$)', lambda found: 2 * found[1] + '\\"' * len(found[2]), word)
+    return re.sub(r'[()%!^"<>&|]', r"^\g<0>", f'"{inner}"')

@@ -56,7 +56,7 @@ class Dashboard:
     def open(self, page, tab=None):
         self.go(page)
         if tab:
-            self.app.session_state[f"tab {TABS[page][0]}"] = tab
+            self.app.session_state["tab"] = tab
         return self.run()
 
     def widget(self, kind, label):

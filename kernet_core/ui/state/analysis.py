@@ -22,21 +22,21 @@ from kernet_core.analysis.record.records import Records
 from kernet_core.analysis.training import Fit
 from kernet_core.progress import ProgressCallback
 from kernet_core.ui.state.jobs import Job, Result
-from kernet_core.ui.state.memo import Memo, new_key
+from kernet_core.ui.state.memo import Home, Memo
 
 if TYPE_CHECKING:
     from kernet_core.data.read.table import Table
 
 
-class Analysis:
+class Analysis(Home):
     def __init__(self, fit: Fit, name: str, groups: Groups | None = None) -> None:
-        self.fit, self.name, self.key = fit, name, new_key()
+        super().__init__()
+        self.fit, self.name = fit, name
         self.groups = groups or superclusters(fit.model)
         self.horizons = usual_horizons(fit.model)
         self.records = Records(fit.design) if fit.design else None
         self.to_score: Table | None = None
         self.wants_second_opinion = False
-        self.choices: dict[str, Any] = {}
         self.memo = Memo(48)
         self.jobs: dict[str, tuple[Hashable, Job[Any]]] = {}
         self._groupings = {(self.groups.linkage, self.groups.n_groups): self.groups}

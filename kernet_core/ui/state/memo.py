@@ -1,8 +1,9 @@
-"""Results and widget keys that belong to one browser."""
+"""Results and choices that belong to one browser."""
 
 import secrets
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
@@ -27,3 +28,11 @@ class Memo:
 def new_key() -> str:
     """A prefix for widget keys, so that choices made for one file never carry over to the next."""
     return secrets.token_hex(4)
+
+
+@dataclass(eq=False, kw_only=True)
+class Home:
+    """Where choices live. A widget only shows one, so every page, tab and refresh agrees."""
+
+    key: str = field(default_factory=new_key)
+    choices: dict[str, Any] = field(default_factory=dict)

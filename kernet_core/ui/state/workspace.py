@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.ui.state.jobs import Job
-from kernet_core.ui.state.memo import Memo, new_key
+from kernet_core.ui.state.memo import Home, Memo, new_key
 
 if TYPE_CHECKING:
     from kernet_core.analysis.training import Design
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False)
-class Draft:
+class Draft(Home):
     """A table and the choices made about it so far. An example has no `source` to read again."""
 
     table: "Table"
@@ -26,8 +26,12 @@ class Draft:
     overruled: dict[str, bool] = field(default_factory=dict)
     design: "Design | None" = None
     confirmed: str | None = None
-    key: str = field(default_factory=new_key)
     memo: Memo = field(default_factory=lambda: Memo(6))
+
+    def start_over(self, definition: OutcomeDefinition, overruled: dict[str, bool]) -> None:
+        """Have the Data page's widgets start from these choices."""
+        self.definition, self.overruled = definition, overruled
+        self.key, self.choices = new_key(), {}
 
     @property
     def confirmed_design(self) -> "Design | None":

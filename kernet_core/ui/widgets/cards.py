@@ -10,36 +10,55 @@ import streamlit as st
 from kernet_core.charts.chart import Chart
 from kernet_core.charts.tables import TABLE_STYLE, html_table
 from kernet_core.storage.exports import table_bytes
+from kernet_core.ui.state.browsers import current_workspace
+from kernet_core.ui.state.memo import Home
+from kernet_core.ui.widgets.choices import remembered
 from kernet_core.ui.widgets.text import literal
 
 _ICON = ":material/download:"
-_MIMES = {"svg": "image/svg+xml", "png": "image/png", "csv": "text/csv", "html": "text/html"}
-
-# Plotly draws in the browser, so that is where its figures are turned into files.
-_PLOTLY_DOWNLOAD = """<script>
-window.kernetDownloads ??= document.addEventListener("click", (event) => {
-  const button = event.target.closest("[class*='st-key-plotly-download-']");
-  if (!button) return;
-  const [, format, name] = button.className.match(/st-key-plotly-download-(svg|png)-([\\w-]+)/);
-  const plot = document.querySelector(`.st-key-plotly-${name} .js-plotly-plot`);
-  window.Plotly.downloadImage(plot, {format, filename: name, scale: format === "png" ? 3 : 1});
-}) ?? true;
-</script>"""
+_LABELS = {"title": "Title", "x": "Horizontal axis", "y": "Vertical axis"}
+_MIMES = {
+    "svg": "image/svg+xml",
+    "png": "image/png",
+    "pdf": "application/pdf",
+    "csv": "text/csv",
+    "html": "text/html",
+}
 
 
 def chart_card(
     chart: Chart, help: str | None = None, caption: str | None = None, key: str = ""
 ) -> None:
+    """A chart under the user's own labels, if any. `key` tells apart charts with one title."""
+    workspace, name = current_workspace(), f"{key} {chart.title}"
+    home = workspace.analysis or workspace.draft or Home()
+    usual = {"title": chart.title, "x": chart.axis_label("x"), "y": chart.axis_label("y")}
+    # A label that was typed for one unit or cause must not stay on the axis of another.
+    names = {part: f"label {name} {part} {label}" for part, label in usual.items() if label}
+    if own := {part: home.choices[name] for part, name in names.items() if home.choices.get(name)}:
+        chart = chart.labelled(**own)
     card = st.card(literal(chart.title), help=help, caption=caption, height="content")
     with card.header_extras:
-        for suffix, render in (("svg", chart.svg), ("png", chart.png)):
-            _small_download(render, chart.title, suffix, key)
+        editor = st.popover(
+            "Labels",
+            type="tertiary",
+            icon=":material/edit:",
+            key=f"labels {name}",
+            on_change="rerun",
+        )
+        for suffix, render in (("svg", chart.svg), ("png", chart.png), ("pdf", chart.pdf)):
+            _small_download(render, chart.title, suffix, name)
+    if editor.open:
+        for part, choice in names.items():
+            box = remembered(home, choice, "")
+            editor.text_input(_LABELS[part], key=box, placeholder=usual[part], width=380)
     card.vega_lite_chart(
         spec=chart.spec | {"datasets": chart.tables}, width="stretch", alt=chart.title
     )
 
 
 def figure_card(title: str, figure: Any, help: str | None = None, **selection: Any) -> None:
+    """Plotly draws in the browser, so assets/pages.js makes this card's files."""
     name = _file_stem(title)
     card = st.card(title, help=help, height="content")
     with card.header_extras:
@@ -50,7 +69,6 @@ def figure_card(title: str, figure: Any, help: str | None = None, **selection: A
     card.plotly_chart(
         figure, key=f"plotly-{name}", config={"displayModeBar": False}, alt=title, **selection
     )
-    st.html(_PLOTLY_DOWNLOAD, unsafe_allow_javascript=True)
 
 
 def table_card(
@@ -87,8 +105,19 @@ def preview(frame: pd.DataFrame, rows: int) -> pd.DataFrame:
 def download(
     label: str, data: Callable[[], Any] | bytes | str, file_name: str, **style: Any
 ) -> None:
+    """Give a function that reads the analysis: it runs at the click, so no tab's file is stale."""
     mime = _MIMES.get(file_name.rpartition(".")[2], "application/octet-stream")
-    st.download_button(label, data, file_name, mime, on_click="ignore", icon=_ICON, **style)
+    st.download_button(label, data, file_name, mime, on_click="ignore", **{"icon": _ICON} | style)
+
+
+def show_command(command: str) -> None:
+    """A `kernet` command to copy, spelled for each shell if they differ."""
+    from kernet_core.report.command import spellings
+
+    for shell, text in spellings(command).items():
+        if shell:
+            st.caption(shell)
+        st.code(text, "bash", wrap_lines=True)
 
 
 def _card_with_csv(title: str, data: pd.DataFrame, help: str | None, key: str) -> Any:
@@ -100,7 +129,9 @@ def _card_with_csv(title: str, data: pd.DataFrame, help: str | None, key: str) -
 
 def _small_download(render: Callable[[], Any], title: str, suffix: str, key: str) -> None:
     name = f"{_file_stem(title)}.{suffix}"
-    download(suffix.upper(), render, name, key=f"download {key} {title} {suffix}", type="tertiary")
+    key = f"download {key} {title} {suffix}"
+    icon = _ICON if suffix in ("svg", "csv") else None  # One to a row leaves the title room.
+    download(suffix.upper(), render, name, key=key, type="tertiary", icon=icon)
 
 
 def _file_stem(title: str) -> str:

@@ -11,7 +11,9 @@ from kernet_core.errors import KernetError
 from kernet_core.storage.context import context_of
 from kernet_core.ui.state.browsers import current_workspace, start_sweeping
 from kernet_core.ui.state.jobs import warm_up
+from kernet_core.ui.widgets.choices import collect_choices
 from kernet_core.ui.widgets.text import literal
+from kernet_core.ui.widgets.text import show_error as show_error
 
 if TYPE_CHECKING:
     from kernet_core.ui.state.analysis import Analysis
@@ -26,6 +28,12 @@ def show(pages: dict[str, Any], assets: Path) -> None:
     st.set_page_config(f"{page.title} · Kernet")
     st.logo(str(assets / "logo.svg"), size="large")
     st.html(assets / "style.css")
+    with st.container(key="unseen"):
+        st.html(
+            f"<script>{(assets / 'pages.js').read_text()}</script>", unsafe_allow_javascript=True
+        )
+        st.button("Catch up with other tabs", key="catch-up")
+    collect_choices()
     current_workspace().collect_training()
     try:
         with errors_shown():
@@ -44,16 +52,12 @@ def errors_shown() -> Iterator[None]:
 
 
 @contextmanager
-def open_tab(names: list[str]) -> Iterator[str]:
-    """Tabs of which only the open one is worked out. Gives its name."""
-    tabs = st.tabs(names, key=f"tab {names[0]}", on_change="rerun")
+def open_tab(names: list[str], key: str = "tab") -> Iterator[str]:
+    """Tabs of which only the open one is worked out. Gives its name, which a refresh keeps."""
+    tabs = st.tabs(names, key=key, on_change="rerun", bind="query-params")
     name, tab = next((name, tab) for name, tab in zip(names, tabs, strict=True) if tab.open)
     with tab, errors_shown():
         yield name
-
-
-def show_error(message: object) -> None:
-    st.error(literal(message), icon=":material/error:")
 
 
 def link_to(page: str, label: str) -> None:

@@ -2,6 +2,8 @@
 
 import re
 
+import streamlit as st
+
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit turns these into emoji, icons, links and arrows even when they are escaped. An
 # invisible word joiner after the first character stops it.
@@ -14,3 +16,7 @@ def literal(text: object) -> str:
     """Markdown that shows exactly this text."""
     joined = _REWRITTEN.sub("\\g<0>\u2060", " ".join(str(text).split()))
     return _PUNCTUATION.sub(r"\\\g<0>", joined)
+
+
+def show_error(message: object) -> None:
+    st.error(literal(message), icon=":material/error:")

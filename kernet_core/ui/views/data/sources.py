@@ -81,11 +81,7 @@ def read_again(draft: Draft, options: ReadOptions) -> None:
         with st.spinner("Reading the file again"):
             table = load_table(draft.source, options)
         if not table.frame.columns.equals(draft.table.frame.columns):
-            draft.definition, draft.overruled, draft.key = (
-                suggest_outcome(table.frame),
-                {},
-                new_key(),
-            )
+            draft.start_over(suggest_outcome(table.frame), {})
         draft.table = table
         st.rerun()
 
