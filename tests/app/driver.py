@@ -1,19 +1,15 @@
 """Drives the pages without a browser, through Streamlit's AppTest."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
 
+import app
 from kernet_core.ui.state import browsers
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["data", "train", "clusters", "record", "accuracy", "score", "report"]
-TABS = {
-    "clusters": ["Outcomes", "Heatmap", "Table 1", "Compare", "Map", "Dendrogram", "Stability"],
-    "record": ["Forecast", "Its clusters", "Similar records", "What if", "Second opinion"],
-    "accuracy": ["Scores", "Feature importance", "Effects over time"],
-    "score": ["Scored list", "Differences from training", "Validation"],
-}
+PAGES = list(app.PAGES)
 
 
 class Dashboard:
@@ -73,10 +69,22 @@ class Dashboard:
     def upload(self, name, content, label="Upload"):
         return self.set("file_uploader", label, (name, content, "application/octet-stream"))
 
+    def define(self, **changes):
+        """Change the outcome's definition, as the Data page's form would."""
+        draft = self.workspace.draft
+        draft.start_over(replace(draft.definition, **changes), draft.overruled)
+        return self.run()
+
     def train(self):
         return self.click("Confirm").open("train").click("Train")
 
     def visit_everything(self, pages=PAGES):
         """Every page and tab, giving the errors that each showed."""
-        views = [(page, tab) for page in pages for tab in TABS.get(page, [None])]
-        return {view: self.errors for view in views if self.open(*view).errors}
+        errors = {}
+        for page in pages:
+            self.app.query_params.clear()
+            for tab in [tab.label for tab in self.open(page).app.tabs] or [None]:
+                if tab and self.app.session_state["tab"] != tab:
+                    self.open(page, tab)
+                errors[page, tab] = self.errors
+        return {view: found for view, found in errors.items() if found}
