@@ -1,5 +1,6 @@
 """Whether the Gaussian process and the kernet disagree about a record."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 # A smaller gap in survival would change no decision, however narrow the bands.
 _MATERIAL_GAP = 0.05
+# Wide bands can overlap though the forecasts are far apart, which is no agreement.
+_CLOSE = 0.1
 
 
 def unavailable(y: Outcome) -> str | None:
@@ -26,16 +29,35 @@ def unavailable(y: Outcome) -> str | None:
     )
 
 
-def disagreement(
-    evidence: Evidence, other: "CredibleBand", times: Floats
-) -> tuple[float, float] | None:
-    """The first and last time at which each forecast lies well outside the other's band.
+@dataclass(frozen=True)
+class Opinion:
+    """How two forecasts compare, up to `until`: as long as enough similar records remain.
 
-    Times at which few similar records remain are left out: the kernet claims little there.
+    `apart` is the first and last time at which each lies well outside the other's band. `gap` is
+    the largest difference in survival up to `until`, and `later_gap` the largest after it.
     """
-    times = times[times <= evidence.supported_for]
+
+    until: float
+    apart: tuple[float, float] | None
+    gap: float
+    later_gap: float
+
+    @property
+    def agrees(self) -> bool:
+        """Only forecasts that were compared, and are close throughout, agree."""
+        return self.until > 0 and not self.apart and max(self.gap, self.later_gap) <= _CLOSE
+
+
+def compare(evidence: Evidence, other: "CredibleBand", times: Floats) -> Opinion:
     ours, (our_low, our_high) = evidence.curve.at(times)[0], evidence.band(times)
     theirs, low, high = (curves.at(times)[0] for curves in (other.mean, other.lower, other.upper))
+    gaps = np.abs(ours - theirs)
+    compared = (times <= evidence.supported_for) & ~np.isnan(gaps)
     outside = ((ours < low) | (ours > high)) & ((theirs < our_low) | (theirs > our_high))
-    apart = times[outside & (np.abs(ours - theirs) > _MATERIAL_GAP)]
-    return (float(apart[0]), float(apart[-1])) if len(apart) else None
+    apart = times[compared & outside & (gaps > _MATERIAL_GAP)]
+    return Opinion(
+        float(times[compared].max(initial=0)),
+        (float(apart[0]), float(apart[-1])) if len(apart) else None,
+        float(gaps[compared].max(initial=0)),
+        float(np.nanmax(gaps[~compared], initial=0)),
+    )

@@ -7,7 +7,7 @@ import pytest
 
 import kernet_core as kc
 from kernet_core.analysis.record.records import Records
-from kernet_core.analysis.record.second_opinion import disagreement
+from kernet_core.analysis.record.second_opinion import compare
 from kernet_core.data.examples.simulate import subscribers
 from kernet_core.models.kernet.clusters import POPULATION
 from kernet_core.storage.exports import table_bytes
@@ -147,6 +147,11 @@ def test_the_second_opinion_disagrees_only_when_the_forecasts_are_far_apart(kern
     process, times = kc.GaussianProcessSurvival(random_state=0).fit(*clinic), np.arange(0, 600, 20)
     record = kernet.encoding_.typical_row().assign(stage="I")
     evidence = kc.explain(kernet, record)
-    assert disagreement(evidence, process.predict_band(record), times) is None
-    start, end = disagreement(evidence, process.predict_band(record.assign(stage="III")), times)
+    assert compare(evidence, process.predict_band(record), times).agrees
+    start, end = compare(evidence, process.predict_band(record.assign(stage="III")), times).apart
     assert start < 300 < end
+    # With no similar records there is nothing to compare, which is no agreement.
+    alone = replace(evidence, point=evidence.point + 100)
+    opinion = compare(alone, process.predict_band(record), times)
+    assert (opinion.until, opinion.agrees) == (0, False)
+    assert opinion.later_gap > 0.1

@@ -7,7 +7,7 @@ import streamlit as st
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.record.evidence import Evidence, explain
-from kernet_core.analysis.record.second_opinion import disagreement
+from kernet_core.analysis.record.second_opinion import compare
 from kernet_core.analysis.record.support import SUPPORTED
 from kernet_core.charts.chart import SECOND, THIRD
 from kernet_core.charts.evidence import (
@@ -183,7 +183,7 @@ def show_second_opinion(analysis: Analysis, evidence: Evidence) -> None:
     survival, *band = (
         curves.at(times)[0] for curves in (credible.mean, credible.lower, credible.upper)
     )
-    if apart := disagreement(evidence, credible, times):
+    if apart := compare(evidence, credible, times).apart:
         start, end = (horizon_text(time, analysis.fit.unit) for time in apart)
         when = f"at {start}" if start == end else f"between {start} and {end}"
         st.warning(literal(f"The two models disagree {when}. Trust neither there."))

@@ -1,0 +1,148 @@
+"""Approximate pointwise 95% intervals around forecasts.
+
+The variance has two parts: chance in the weighted counts, and how far the forecast moves if the
+encoder has misplaced the record. benchmarks/bands.py measures the coverage.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kernet_core.arrays import Floats
+from kernet_core.models.kernet.clusters import PSEUDO_RECORDS, Clusters
+from kernet_core.models.kernet.net import row_blocks
+from kernet_core.survival.causes import ONE_CAUSE
+from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.survival.kaplan_meier import Z_95
+from kernet_core.survival.risk_table import ratio
+
+if TYPE_CHECKING:
+    from kernet_core.models.kernet.estimator import SurvivalKernet
+
+ANY_CAUSE = object()
+"""In place of a cause: an event of any kind."""
+
+# The standard error assumed for a record's place on each axis of the embedding, in the kernel's
+# units. It was set on simulations, and the benchmark reports other seeds.
+_PLACEMENT_ERROR = 0.9
+_MAX_AXES = 8
+_BLOCK_CELLS = 2**17
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """The forecasts at these points, each from its own time survived if `elapsed` is set."""
+
+    clusters: Clusters
+    points: Floats
+    elapsed: Floats | None
+
+    def limits(self, times: ArrayLike, cause: object = None) -> tuple[Floats, Floats]:
+        """Lower and upper limits of the cause's risk by each time, shaped (rows, times)."""
+        times = np.asarray(times, dtype=float).ravel()
+        risk = _risk(self._curves, self.elapsed, times, cause)
+        variance = self.counting_variance(times, cause) + self.placement_variance(times, cause)
+        return _wilson_limits(risk, variance)
+
+    def counting_variance(self, times: Floats, cause: object = None) -> Floats:
+        """The delta method for each step's weighted counts. With one cause it is Greenwood's."""
+        curves, ends = self._curves, self.clusters.grid.ends
+        start_free, start_risk = np.ones((len(curves), 1, 1)), np.zeros((len(curves), 1, 1))
+        if self.elapsed is not None:
+            start_free = curves.at_each(self.elapsed)[:, None, None]
+            start_risk = _of_cause(curves, cause).risk_each(self.elapsed, _named(cause))
+            start_risk = start_risk[:, None, None]
+        # Both curves are monotone, so clipping their values cuts each step to the span asked for.
+        free = np.pad(curves.at(ends), ((0, 0), (1, 0)), constant_values=1)[:, None]
+        risk = np.pad(_risk(curves, None, ends, cause), ((0, 0), (1, 0)))[:, None]
+        by_then = _risk(curves, self.elapsed, times, cause)[..., None]
+        ended_by_then = _risk(curves, self.elapsed, times, ANY_CAUSE)[..., None]
+        free = ratio(free, start_free).clip(1 - ended_by_then, 1)
+        risk = ratio(risk - start_risk, start_free).clip(0, by_then)
+        # Had it come through a step, this would be a record's chance of the cause by then.
+        later = ratio(by_then - risk[..., 1:], free[..., 1:]).clip(0, 1)
+        own, ended = np.diff(risk), -np.diff(free)
+        squares = free[..., :-1] * (own * (1 - later) ** 2 + (ended - own) * later**2)
+        spread = (squares - (own - ended * later) ** 2).clip(0)
+        return (spread / self._effective_sizes[:, None]).sum(axis=2)
+
+    def placement_variance(self, times: Floats, cause: object = None) -> Floats:
+        risk, repeats = _risk(self._curves, self.elapsed, times, cause), len(self._shifts)
+        elapsed = None if self.elapsed is None else np.tile(self.elapsed, repeats)
+        moved = _risk(self._moved, elapsed, times, cause).reshape(repeats, *risk.shape)
+        return np.nansum(np.square(moved - risk), axis=0) / 2
+
+    @cached_property
+    def _curves(self) -> SurvivalCurves:
+        return self.clusters.forecast(self.points)
+
+    @cached_property
+    def _shifts(self) -> Floats:
+        """A step each way along the directions in which the clusters differ most."""
+        centres = self.clusters.net.exemplars
+        spread = np.atleast_2d(np.cov(centres.T, aweights=self.clusters.sizes, bias=True))
+        axes = np.linalg.eigh(spread)[1].T[-_MAX_AXES:]
+        return _PLACEMENT_ERROR * np.vstack([axes, -axes])
+
+    @cached_property
+    def _moved(self) -> SurvivalCurves:
+        return self.clusters.forecast(np.vstack(self.points + self._shifts[:, None]))
+
+    @cached_property
+    def _effective_sizes(self) -> Floats:
+        """Kish's number of real records at risk behind each row, in each step."""
+        at_risk = self.clusters.counts.outcomes.at_risk
+        sizes = np.empty((len(self.points), at_risk.shape[1]))
+        for rows, weights in self.clusters.net.weights(self.points):
+            total = weights @ at_risk + PSEUDO_RECORDS
+            sizes[rows] = total**2 / (weights**2 @ at_risk + PSEUDO_RECORDS)
+        return sizes
+
+
+def risk_intervals(
+    model: "SurvivalKernet",
+    frame: Any,
+    horizons: ArrayLike,
+    elapsed: ArrayLike | None = None,
+    cause: object = None,
+) -> tuple[Floats, Floats]:
+    """Lower and upper limits of each row's risk, shaped (rows, horizons); NaN where it is."""
+    points, times = model.embed(frame), np.asarray(horizons, dtype=float).ravel()
+    survived = each_row(elapsed, len(points))
+    limits = np.empty((2, len(points), len(times)))
+    block = max(_BLOCK_CELLS // (len(times) * len(model.clusters_.grid)), 1)
+    for rows in row_blocks(len(points), block):
+        so_far = None if survived is None else survived[rows]
+        limits[:, rows] = Uncertainty(model.clusters_, points[rows], so_far).limits(times, cause)
+    return limits[0], limits[1]
+
+
+def each_row(elapsed: ArrayLike | None, n_rows: int) -> Floats | None:
+    return None if elapsed is None else np.broadcast_to(np.asarray(elapsed, dtype=float), n_rows)
+
+
+def _risk(curves: SurvivalCurves, elapsed: Floats | None, times: Floats, cause: object) -> Floats:
+    curves = _of_cause(curves, cause)
+    return (curves if elapsed is None else curves.given(elapsed)).risk(times, _named(cause))
+
+
+def _of_cause(curves: SurvivalCurves, cause: object) -> SurvivalCurves:
+    return replace(curves, incidence=None, causes=ONE_CAUSE) if cause is ANY_CAUSE else curves
+
+
+def _named(cause: object) -> object:
+    return None if cause is ANY_CAUSE else cause
+
+
+def _wilson_limits(share: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """Wilson's interval for a share with this variance.
+
+    Unlike a log-log band, it stays tight while the similar records have had hardly any events.
+    """
+    spread = (share * (1 - share)).clip(0)
+    slack = Z_95**2 * ratio(variance, spread)
+    centre, margin = share + slack / 2, np.sqrt(slack * spread + slack**2 / 4)
+    return ((centre - margin) / (1 + slack)).clip(0), ((centre + margin) / (1 + slack)).clip(0, 1)

@@ -1,0 +1,41 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import kernet_core as kc
+from kernet_core.analysis.record.intervals import ANY_CAUSE, Uncertainty, risk_intervals
+from kernet_core.models.kernet.clusters import PSEUDO_RECORDS
+
+
+@pytest.mark.parametrize("elapsed", [None, 100.0])
+def test_with_one_cluster_the_counting_error_is_that_of_aalen_johansen(
+    competing, two_causes, elapsed
+):
+    clusters, y = competing.clusters_, two_causes[1]
+    everyone = np.ones((1, len(clusters)))
+    counts = replace(clusters.counts, outcomes=clusters.counts.outcomes.pooled(everyone))
+    point = clusters.net.exemplars[:1]
+    one = replace(clusters, net=replace(clusters.net, exemplars=point), counts=counts)
+    times, estimate = np.array([90.0, 400]), kc.cumulative_incidence(y.given(elapsed or 0))
+    spread = Uncertainty(one, point, None if elapsed is None else np.array([elapsed]))
+    later, allowance = times + (elapsed or 0), 0.05 + PSEUDO_RECORDS / len(y)
+    for cause in y.causes:
+        error = np.sqrt(spread.counting_variance(times, cause)[0])
+        np.testing.assert_allclose(error, estimate.standard_error(later, cause), rtol=allowance)
+    any_kind = kc.cumulative_incidence(y.given(elapsed or 0).any_cause()).standard_error(later)
+    error = np.sqrt(spread.counting_variance(times, ANY_CAUSE)[0])
+    np.testing.assert_allclose(error, any_kind, rtol=allowance)
+
+
+@pytest.mark.parametrize("cause", [None, "stroke"])
+def test_many_rows_get_the_intervals_that_each_gets_alone(competing, clinic, cause):
+    X, times = clinic[0][:6], [30, 365]
+    elapsed = np.array([0, 10, 100, 300, 800, np.nan])
+    lower, upper = risk_intervals(competing, X, times, elapsed, cause)
+    risk = competing.predict_survival(X).given(elapsed).risk(times, cause)
+    np.testing.assert_array_equal(np.isnan([lower, upper]), np.isnan([risk, risk]))
+    assert not ((lower > risk) | (upper < risk) | (lower < 0) | (upper > 1)).any()
+    for row in range(5):
+        alone = kc.explain(competing, X.iloc[[row]], elapsed[row]).risk_band(times, cause)
+        np.testing.assert_allclose(alone, [lower[row], upper[row]])
