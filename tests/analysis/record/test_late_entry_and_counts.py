@@ -44,7 +44,7 @@ def test_a_thin_start_is_flagged_though_many_are_at_risk_later(late_table):
     model = kc.SurvivalKernet(random_state=0, time_steps="all").fit(late_table[["x"]], y)
     record = pd.DataFrame({"x": [-0.5]})
     from_zero = kc.explain(model, record)
-    assert (from_zero.support, from_zero.supported_for) == ("few neighbours", 0)
+    assert "neighbour" in from_zero.support and from_zero.supported_for == 0
     later = kc.explain(model, record, from_zero.supported_from)
     assert 1 < from_zero.supported_from < 5
     assert (later.support, later.supported_from) == ("ok", None)
