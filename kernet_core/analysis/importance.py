@@ -12,6 +12,7 @@ from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.survival.metrics.bootstrap import Bootstrap
 from kernet_core.survival.metrics.brier import BrierLoss
+from kernet_core.survival.metrics.censoring import Censoring
 from kernet_core.survival.metrics.estimate import Estimate
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.splits import sample_rows
@@ -43,7 +44,7 @@ def permutation_importance(
     follow_up = model.predict_survival(frame.iloc[:1]).follow_up
     features = model.encoding_.columns
     rows, stands_for = _sample(y, np.clip(FORECASTS // len(features), MIN_ROWS, MAX_ROWS), rng)
-    loss, sample = BrierLoss(y, rows, follow_up), frame.iloc[rows]
+    loss, sample = BrierLoss(Censoring(y), rows, follow_up), frame.iloc[rows]
     n_shuffles = np.clip(FORECASTS // (len(features) * len(rows)), 1, MAX_SHUFFLES)
 
     rises = np.zeros((len(features), len(rows)))

@@ -19,8 +19,8 @@ from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.log_rank import log_rank
 from kernet_core.survival.metrics.bootstrap import Bootstrap
 from kernet_core.survival.metrics.calibration import calibration_at, capture_at
-from kernet_core.survival.metrics.estimate import scored_outcome
-from kernet_core.survival.outcome import Outcome
+from kernet_core.survival.metrics.estimate import scored
+from kernet_core.survival.outcome import Outcome, as_outcome
 from kernet_core.survival.splits import sample_with_events
 
 SCORED_ROWS = 20_000
@@ -94,8 +94,8 @@ def evaluate(
     if not forecasts:
         raise SettingError("There are no forecasts to score. Give at least one model's curves.")
     for curves in forecasts.values():
-        y = scored_outcome(curves, y)
-    source, y = y.with_people(people).units()
+        scored(curves, y)
+    source, y = as_outcome(y).with_people(people).units()
 
     def forecast(rows: Ints) -> dict[str, SurvivalCurves]:
         return {name: curves[source[rows]] for name, curves in forecasts.items()}

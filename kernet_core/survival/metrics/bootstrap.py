@@ -19,7 +19,15 @@ class Bootstrap:
         shape = (min(len(ids), MAX_LOTS), N_DRAWS)
         self._extra_copies = rng.poisson(size=shape).astype(np.float32) - 1
 
-    def interval(self, estimate: Estimate) -> Floats:
-        """Lower and upper 95% percentile limits, shaped (2, values)."""
+    def draws(self, estimate: Estimate) -> Floats:
+        """The values under each set of weights, shaped (values, draws)."""
         by_lot = np.array([np.bincount(self._lot, row) for row in estimate.influence], np.float32)
-        return estimate.values + np.quantile(by_lot @ self._extra_copies, [0.025, 0.975], axis=1)
+        return estimate.values[:, None] + by_lot @ self._extra_copies
+
+    def interval(self, estimate: Estimate) -> Floats:
+        return percentile_limits(self.draws(estimate))
+
+
+def percentile_limits(draws: Floats) -> Floats:
+    """Lower and upper 95% limits, shaped (2, values)."""
+    return np.quantile(draws, [0.025, 0.975], axis=-1)

@@ -6,12 +6,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from kernet_core.arrays import Floats, Ints
+from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.errors import NotComputable
 from kernet_core.survival.curves import SurvivalCurves
-from kernet_core.survival.kaplan_meier import kaplan_meier
-from kernet_core.survival.metrics.estimate import Estimate, overlaps, risk_spans, scored_outcome
+from kernet_core.survival.incidence import cumulative_incidence
+from kernet_core.survival.kaplan_meier import log_log_band
+from kernet_core.survival.metrics.censoring import Censoring, Fates, valid_times
+from kernet_core.survival.metrics.estimate import (
+    Estimate,
+    overlaps,
+    risk_spans,
+    scored,
+    since_entry,
+    unit_values,
+)
 from kernet_core.survival.outcome import Outcome
+from kernet_core.survival.risk_table import ratio
 
 N_BINS = 10
 EVENTS_PER_GROUP = 15
@@ -38,82 +48,109 @@ def d_calibration(curves: SurvivalCurves, y: Outcome) -> DCalibration:
 
     An event is spread over its curve's drop since the previous observed time, so that times in
     whole days or months do not fail the test. A censored row is spread over the rest of its curve.
+    Curves are given survival to a late entry. With competing events, any of them is the event.
     """
-    y = scored_outcome(curves, y).censored_at(curves.follow_up)
-    if not y.n_events:
+    curves, y = scored(curves, y)
+    y = y.censored_at(curves.follow_up)
+    ended = y.ended if len(curves.causes) > 1 else y.event
+    if not ended.any():
         raise NotComputable("These rows have no events within the model's follow-up.")
     observed, step = np.unique(y.time, return_inverse=True)
-    then, before = curves.at_each(y.time), curves.at_each(np.r_[-1, observed][step])
-    high = np.where(y.event, before, then).clip(_POINT, 1)
-    low = np.minimum(np.where(y.event, then, 0), high - _POINT)
+    start = np.where(y.entries > 0, y.entries, -1)
+    then, before, entering = (
+        curves.at_each(times)
+        for times in (y.time, np.maximum(np.r_[-1, observed][step], start), start)
+    )
+    high = ratio(np.where(ended, before, then), entering).clip(_POINT, 1)
+    low = np.minimum(ratio(then * ended, entering), high - _POINT)
     mass = overlaps(low, high, np.linspace(0, 1, N_BINS + 1))
     shares = mass.mean(axis=1)
-    statistic = float(len(y) * N_BINS * np.square(shares - 1 / N_BINS).sum())
     bins = Estimate(shares, (mass - shares[:, None]) / len(y))
+    statistic = float(len(y) * N_BINS * np.square(shares - 1 / N_BINS).sum())
+    if y.has_repeats:
+        # Rao and Scott's correction: the rows of one person say less than as many people would.
+        spread = [np.square(bins.standard_errors(by)).sum() for by in (y.people, np.arange(len(y)))]
+        statistic /= max(float(ratio(*spread)), 1)
     return DCalibration(bins, statistic, float(chdtrc(N_BINS - 1, statistic)))
 
 
 def calibration_at(
-    curves: SurvivalCurves, y: Outcome, horizon: float, folds: Ints | None = None
+    curves: SurvivalCurves,
+    y: Outcome,
+    horizon: float,
+    folds: Ints | None = None,
+    cause: object = None,
+    censoring: Censoring | None = None,
 ) -> pd.DataFrame:
-    """Forecast and Kaplan-Meier risk by the horizon, in up to ten groups of rising forecast risk.
+    """Forecast and observed risk by the horizon, in up to ten groups of rising forecast risk.
 
     The columns are predicted, observed, lower, upper and n. Tied forecasts stay in one group.
     The observed risk is NaN for a group whose follow-up ends before the horizon.
     """
-    y = scored_outcome(curves, y)
-    survival = _survival_at(curves, y, horizon)
-    n_groups = np.clip(y.censored_at(horizon).n_events // EVENTS_PER_GROUP, 2, N_BINS)
-    start, end = risk_spans(survival, folds)
-    groups = (n_groups * (1 - (start + end) / 2)).astype(int)
-    members = [groups == group for group in np.unique(groups)]
+    return risk_groups(*_at(curves, y, horizon, cause, censoring), unit_values(folds, y))
+
+
+def capture_at(
+    curves: SurvivalCurves,
+    y: Outcome,
+    horizon: float,
+    folds: Ints | None = None,
+    cause: object = None,
+    censoring: Censoring | None = None,
+) -> pd.DataFrame:
+    """The share of events by the horizon (captured) among the riskiest rows (top).
+
+    Each tier's events come from its own observed risk, so tiers may differ in censoring. Tied
+    forecasts that straddle a cut are shared out between the tiers on each side.
+    """
+    risk, fates = _at(curves, y, horizon, cause, censoring)
+    if not fates.n_cases:
+        raise NotComputable(f"No event happens by time {horizon:g}. Choose a later horizon.")
+    tiers = np.zeros((len(TOP_SHARES) + 1, len(risk)))
+    spans = _spans(risk, fates, unit_values(folds, y))
+    tiers[:, fates.included] = overlaps(*spans, np.array([0, *TOP_SHARES, 1]))
+    events = tiers.sum(axis=1) * fates.observed(tiers)
+    return pd.DataFrame({"top": TOP_SHARES, "captured": events.cumsum()[:-1] / events.sum()})
+
+
+def risk_groups(risk: Floats, fates: Fates, folds: Ints | None = None) -> pd.DataFrame:
+    """`calibration_at` for one risk per row."""
+    n_groups = np.clip(fates.n_cases // EVENTS_PER_GROUP, 2, N_BINS)
+    start, end = _spans(risk, fates, folds)
+    groups = np.full(len(risk), -1)
+    groups[fates.included] = n_groups * (1 - (start + end) / 2)
+    members = [groups == group for group in np.unique(groups[fates.included])]
     return pd.DataFrame(
-        [(1 - survival[rows].mean(), *_risk(y[rows], horizon), rows.sum()) for rows in members],
+        [(risk[rows].mean(), *_observed(fates, rows), rows.sum()) for rows in members],
         columns=["predicted", "observed", "lower", "upper", "n"],
     )
 
 
-def capture_at(
-    curves: SurvivalCurves, y: Outcome, horizon: float, folds: Ints | None = None
-) -> pd.DataFrame:
-    """The share of events by the horizon (captured) among the riskiest rows (top).
-
-    Each tier's events come from its own Kaplan-Meier curve, so tiers may differ in censoring.
-    Tied forecasts that straddle a cut are shared out between the tiers on each side.
-    """
-    y = scored_outcome(curves, y)
-    spans = risk_spans(_survival_at(curves, y, horizon), folds)
-    steps = np.unique(y.time, return_inverse=True)[1]
-    happened = y.event & (y.time <= horizon)
-    if not happened.any():
-        raise NotComputable(f"No event happens by time {horizon:g}. Choose a later horizon.")
-    expected = []
-    for members in overlaps(*spans, np.array([0, *TOP_SHARES, 1])):
-        at_risk = np.bincount(steps, members)[::-1].cumsum()[::-1]
-        events = np.bincount(steps, members * happened)
-        hazard = events[events > 0] / at_risk[events > 0]
-        expected.append(members.sum() * (1 - np.prod(1 - hazard)))
-    return pd.DataFrame({"top": TOP_SHARES, "captured": np.cumsum(expected)[:-1] / sum(expected)})
+def _at(
+    curves: SurvivalCurves, y: Outcome, horizon: float, cause: object, censoring: Censoring | None
+) -> tuple[Floats, Fates]:
+    curves, y = scored(curves, y)
+    times = valid_times(horizon, y, curves.follow_up)
+    fates = (censoring or Censoring(y)).at(times[0], cause)
+    return since_entry(curves, y, times, cause)[:, 0], fates
 
 
-def _survival_at(curves: SurvivalCurves, y: Outcome, horizon: float) -> Floats:
-    limit = min(curves.follow_up, y.time.max())
-    if not 0 <= horizon <= limit:
-        raise NotComputable(
-            f"The horizon {horizon:g} is outside the follow-up that the model and these rows "
-            f"share. Choose one from 0 to {limit:g}."
-        )
-    return curves.at([horizon])[:, 0]
+def _spans(risk: Floats, fates: Fates, folds: Ints | None) -> tuple[Floats, Floats]:
+    return risk_spans(risk[fates.included], None if folds is None else folds[fates.included])
 
 
-def _risk(y: Outcome, horizon: float) -> tuple[float, float, float]:
-    """One minus Kaplan-Meier, with its 95% limits."""
-    curve = kaplan_meier(y)
-    survival = float(curve.at(horizon))
-    # Greenwood has no band at 0 or 1. The exact binomial one serves, on the rows of known fate.
-    if survival in (0, 1):
-        known = (y.time >= horizon).sum() if survival else y.n_events
-        bound = 0.025 ** (1 / max(known, 1))
-        return (0.0, 0.0, 1 - bound) if survival else (1.0, bound, 1.0)
-    lower, upper = curve.band_at(horizon)
-    return 1 - survival, 1 - float(upper), 1 - float(lower)
+def _observed(fates: Fates, rows: Bools) -> tuple[float, float, float]:
+    """A group's risk, with its 95% limits."""
+    if fates.censoring.plain:
+        curve = cumulative_incidence(fates.y[rows])
+        risk, band = curve.risk(fates.time, fates.cause), curve.band_at(fates.time, fates.cause)
+    else:
+        share = fates.mean(fates.case * 1.0, rows * 1.0)
+        risk, error = share.values[0], share.standard_errors(fates.y.people)[0]
+        band = log_log_band(risk, np.square(ratio(error, risk)))
+    # Those have no band at 0 or 1. The exact binomial one serves, on the people of known fate.
+    if min(risk, 1 - risk) < 1e-12:
+        known = rows & (fates.y.ended | (fates.y.time >= fates.time))
+        bound = 0.025 ** (1 / max(len(np.unique(fates.y.people[known])), 1))
+        return (1.0, bound, 1.0) if risk > 0.5 else (0.0, 0.0, 1 - bound)
+    return float(risk), float(band[0]), float(band[1])

@@ -9,10 +9,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from kernet_core.arrays import Floats, Ints
-from kernet_core.errors import NotComputable
+from kernet_core.arrays import Bools, Floats, Ints
+from kernet_core.survival.causes import cause_position
 from kernet_core.survival.curves import SurvivalCurves
-from kernet_core.survival.metrics.estimate import TIE, Estimate, fold_members, scored_outcome
+from kernet_core.survival.metrics.estimate import (
+    TIE,
+    Estimate,
+    check_cause,
+    fold_members,
+    scored,
+    unit_values,
+)
+from kernet_core.survival.metrics.pairs import share_of_pairs
 from kernet_core.survival.outcome import Outcome
 
 # Up to this many pairs, comparing them all is quicker than sorting.
@@ -21,29 +29,44 @@ _FEW_PAIRS = 2**14
 _PAIRS_PER_SORTED_ROW = 8
 
 
-def concordance(curves: SurvivalCurves, y: Outcome) -> float:
-    """The share of comparable pairs in which the earlier event had the lower survival then.
+def concordance(curves: SurvivalCurves, y: Outcome, cause: object = None) -> float:
+    """The share of comparable pairs in which the earlier event had the higher risk by then.
 
-    Forecasts equal up to rounding earn one half. An event is comparable with a row censored at
-    the same time, but not with another event then. A row followed for longer than the curves
-    run counts as censored where they end.
+    Forecasts equal up to rounding earn one half. An event is comparable with the rows at risk
+    then: one censored at the same time, but neither another event then nor a later entrant. A
+    competing event ends a row's time at risk, and so does the end of the curves.
     """
-    return float(estimate_concordance(curves, y).values[0])
+    return float(estimate_concordance(curves, y, None, cause).values[0])
 
 
-def estimate_concordance(curves: SurvivalCurves, y: Outcome, folds: Ints | None = None) -> Estimate:
+def estimate_concordance(
+    curves: SurvivalCurves, y: Outcome, folds: Ints | None = None, cause: object = None
+) -> Estimate:
     """The concordance over the pairs within each fold, with each row's influence."""
-    y = scored_outcome(curves, y).censored_at(curves.follow_up)
-    credit, pairs = np.zeros((2, len(y)))
-    for members in fold_members(folds, len(y)):
-        rows = members[np.lexsort((~y.event[members], y.time[members]))]
-        tally = _Tally(y[rows])
-        credit[rows], pairs[rows] = tally.credit(curves, rows), tally.pairs()
-    if not pairs.any():
-        raise NotComputable("No event is followed by a longer time, so no pair can be compared.")
-    value = credit.sum() / pairs.sum()
-    # Each pair was counted for both of its rows.
-    return Estimate(np.array([value]), 2 * (credit - value * pairs)[None, :] / pairs.sum())
+    folds, (curves, y) = unit_values(folds, y), scored(curves, y)
+    check_cause(curves, y, cause)
+    y = y.censored_at(curves.follow_up).of_cause(cause_position(y.causes, cause))
+    if curves.incidence is not None:
+        curves = SurvivalCurves(curves.times, 1 - curves.risk(curves.times, cause))
+    sums = np.zeros((2, len(y)))
+    for rows in fold_members(folds, len(y)):
+        sums += _sums(curves, rows, y.time[rows], y.event[rows])
+        if len(late := rows[y.entries[rows] > 0]) and len(cases := rows[y.event[rows]]):
+            # Take back the pairs of an event and a later entry. Standing each entry in as a
+            # censored row finds them, along with the pairs of two events.
+            both, times = np.r_[cases, late], np.r_[y.time[cases], y.entries[late]]
+            sums -= _sums(curves, both, times, np.arange(len(both)) < len(cases))
+            sums += _sums(curves, cases, y.time[cases], y.event[cases])
+    nothing = "No event is followed by a longer time, so no pair can be compared."
+    return share_of_pairs(sums[0], sums[1], nothing)
+
+
+def _sums(curves: SurvivalCurves, rows: Ints, time: Floats, event: Bools) -> Floats:
+    """For every curve, the credit and the number of its pairs among these rows."""
+    order = np.lexsort((~event, time))
+    rows, tally = rows[order], _Tally(time[order], event[order])
+    parts = tally.credit(curves, rows), tally.pairs()
+    return np.array([np.bincount(rows, part, len(curves)) for part in parts])
 
 
 def _bars(survival: Floats) -> Floats:
@@ -58,14 +81,14 @@ def _bars(survival: Floats) -> Floats:
 class _Tally:
     """Counts the pairs that each row is in. Rows come in time order, events first at a tie."""
 
-    def __init__(self, y: Outcome) -> None:
-        self.time, self.event = y.time, y.event
-        changes = (np.diff(y.time) > 0) | np.diff(y.event)
+    def __init__(self, time: Floats, event: Bools) -> None:
+        self.time, self.event = time, event
+        changes = (np.diff(time) > 0) | np.diff(event)
         # An event is comparable with exactly the rows of a higher rank.
         self.rank = np.r_[0, changes.cumsum()]
-        self.halves = np.zeros(len(y))
+        self.halves = np.zeros(len(time))
         # Each row's line in the present interval, and how far along it the row's own time lies.
-        self.start, self.end, self.along = np.zeros((3, len(y)))
+        self.start, self.end, self.along = np.zeros((3, len(time)))
 
     def pairs(self) -> Floats:
         sizes, events = np.bincount(self.rank), np.bincount(self.rank, self.event)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 import kernet_core as kc
 from kernet_core.analysis.accuracy import comparison as accuracy
 from kernet_core.analysis.accuracy import peers
-from kernet_core.analysis.accuracy.comparison import compare, evaluate, fit_baselines
+from kernet_core.analysis.accuracy.comparison import compare, evaluate
+from kernet_core.analysis.accuracy.peers import fit_baselines
 from kernet_core.errors import Cancelled, OutcomeError, SettingError
 from kernet_core.models.baselines import Cox, NoFeatures
 from kernet_core.survival.metrics.auc import mean_auc

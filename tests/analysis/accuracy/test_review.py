@@ -5,7 +5,8 @@ import pytest
 from lifelines import KaplanMeierFitter
 
 import kernet_core as kc
-from kernet_core.analysis.accuracy.review import fit_accuracy, needs_cross_validation, validate
+from kernet_core.analysis.accuracy.review import fit_accuracy, needs_cross_validation
+from kernet_core.analysis.accuracy.validation import validate
 from kernet_core.analysis.groups import populations
 from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.training import Design, Fit
@@ -33,7 +34,7 @@ def validated(model, frame, definition=None):
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory):
+def fit(tmp_path_factory):
     cohort = build_cohort(Table.from_frame("file", customers(800, 0)), OUTCOME)
     design = Design(cohort, Selection(FEATURES, {}), seed=3)
     with pytest.MonkeyPatch.context() as patch:

@@ -91,7 +91,7 @@ def test_intervals_match_a_bootstrap_that_rescores_resampled_rows(weibull):
 
 def test_row_losses_average_to_the_integrated_score(weibull):
     curves, y = weibull(200, whole_days=True)
-    losses = BrierLoss(y, np.arange(200), curves.follow_up)(curves)
+    losses = BrierLoss(Censoring(y), np.arange(200), curves.follow_up)(curves)
     assert losses.mean() == pytest.approx(integrated_brier(curves, y))
 
 
