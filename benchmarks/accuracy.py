@@ -8,8 +8,6 @@ python -m benchmarks.accuracy --splits 5       average each cohort over this man
 
 import argparse
 import multiprocessing
-import resource
-import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -21,7 +19,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.cohorts import SUPPORT, SURVSET, Split, csv_split, simulated_split, survset_splits
-from benchmarks.peers import PEERS, timed_fit
+from benchmarks.peers import PEERS, peak_megabytes, timed_fit
 from benchmarks.tables import print_table
 from kernet_core.analysis.groups.grouping import superclusters
 from kernet_core.data.examples.simulate import no_signal, planted_groups
@@ -47,12 +45,12 @@ def score(curves: SurvivalCurves, y: Outcome) -> dict[str, float]:
 
 def measure(name: str, split: Split) -> dict[str, float]:
     """Fit one model and score it. The memory is what the fit adds to its process's peak."""
-    before = _peak_megabytes()
+    before = peak_megabytes()
     fitted = timed_fit(MODELS[name](), split.X_train, split.y_train)
     costs = {
         "fit seconds": fitted.seconds,
         "CPU seconds": fitted.cpu_seconds,
-        "peak MB": _peak_megabytes() - before,
+        "peak MB": peak_megabytes() - before,
         "clusters": getattr(fitted.model, "n_clusters_", np.nan),
     }
     return score(fitted.model.predict_survival(split.X_test), split.y_test) | costs
@@ -149,11 +147,6 @@ def _print_speed(cohort: str, results: pd.DataFrame) -> None:
     seconds = results[["fit seconds", "CPU seconds"]]
     ratios = seconds.loc["forest"] / seconds.loc["kernet"]
     print_table(f"{cohort}: the forest's time over the kernet's", ratios.to_frame().T)
-
-
-def _peak_megabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def main() -> None:

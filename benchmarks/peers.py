@@ -1,9 +1,12 @@
 """The models that the kernet is measured against, and one way to fit and time any of them."""
 
+import resource
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -81,6 +84,14 @@ def timed_fit(model: Any, X: pd.DataFrame, y: Outcome) -> Fitted:
     clock, cpu = time.perf_counter(), time.process_time()
     model.fit(X, y)
     return Fitted(model, time.perf_counter() - clock, time.process_time() - cpu)
+
+
+def peak_megabytes() -> float:
+    """The most memory that this process has held."""
+    if sys.platform == "linux":
+        # getrusage would count what the parent held when it started this process.
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def fit_forest(X: pd.DataFrame, y: Outcome) -> Fitted:

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 import kernet_core as kc
@@ -36,7 +37,10 @@ def test_the_forecast_is_the_kernel_weighted_counts_of_real_rows(clinic, kernet)
     labels, last = kernet.predict_cluster(X), kernet.grid_.spans(y).last
     steps = np.arange(len(kernet.grid_))
     at_risk, events = last[:, None] >= steps, (last[:, None] == steps) & y.event[:, None]
-    gaps = kernet.embed(X.iloc[:50])[:, None] - kernet.net_.exemplars[labels]
+    gaps = (
+        kernet.clusters_.kernel_centres(kernet.embed(X.iloc[:50]))[:, None]
+        - kernet.net_.exemplars[labels]
+    )
     squared = np.square(gaps).sum(axis=2)
     weights = np.exp(-squared) * (squared <= kernet.net_.tau**2)
     prior = PSEUDO_RECORDS * events.sum(axis=0) / at_risk.sum(axis=0)
@@ -151,6 +155,32 @@ def test_a_seed_gives_one_model_even_among_threads(clinic, kernet):
     np.testing.assert_array_equal(first, kernet.predict_survival(clinic[0]).survival)
     np.testing.assert_array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+def test_the_kernel_is_centred_so_that_the_neighbours_surround_the_record(clinic, kernet):
+    points, clusters = kernet.embed(clinic[0]), kernet.clusters_
+
+    def imbalance(centres):
+        squared = np.square(centres[:, None] - clusters.net.exemplars).sum(axis=2)
+        weights = np.exp(-squared) * clusters.sizes
+        means = weights @ clusters.net.exemplars[:, 0] / weights.sum(axis=1)
+        return np.abs(means - points[:, 0]).mean()
+
+    assert imbalance(clusters.kernel_centres(points)) < 0.7 * imbalance(points)
+
+
+@pytest.mark.parametrize("repeats", [1, 6])
+def test_clusters_are_centres_of_at_least_five_people(repeats):
+    X = normal(300, 3)
+    y = outcome(1.5 * X.x0 + X.x1)
+    person = np.arange(300).repeat(repeats)
+    X = X.iloc[person] + np.random.default_rng(0).normal(0, 0.02, (len(person), 3))
+    model = fit(X, y[person], groups=person)
+    people = pd.Series(person).groupby(model.predict_cluster(X)).nunique()
+    np.testing.assert_array_equal(model.counts_.people, people)
+    assert model.n_clusters_ > 10
+    assert people.min() >= 5
+    assert cdist(model.net_.exemplars, model.embed(X)).min() > 1e-6
 
 
 def test_a_sample_of_a_large_cohort_keeps_its_rare_events():

@@ -82,7 +82,7 @@ def test_no_cluster_is_empty_when_the_search_misses_exemplars(monkeypatch):
     monkeypatch.setattr(Net, "nearest", lambda net, points: np.zeros(len(points), dtype=int))
     rng = np.random.default_rng(0)
     points = rng.normal(size=(30, 3))
-    net, labels = Geometry(None, 0, 2).cluster(points, 128, rng, Tracker())
+    net, labels = Geometry(None, 0, 2).cluster(points, np.arange(len(points)), 128, rng, Tracker())
     np.testing.assert_array_equal(net.exemplars[labels], points)
 
 
@@ -92,7 +92,7 @@ def test_no_cluster_is_empty_among_points_too_close_to_tell_apart(indexed, use_i
         indexed()
     rng = np.random.default_rng(0)
     points = rng.normal(size=(40, 4)).repeat(5, axis=0) + rng.normal(size=(200, 4)) * 3e-9
-    net, labels = Geometry(None, 0, 2).cluster(points, 128, rng, Tracker())
+    net, labels = Geometry(None, 0, 2).cluster(points, np.arange(len(points)), 128, rng, Tracker())
     assert np.bincount(labels, minlength=len(net)).all()
     np.testing.assert_allclose(net.exemplars[labels], points, atol=1e-6)
 
@@ -100,7 +100,9 @@ def test_no_cluster_is_empty_among_points_too_close_to_tell_apart(indexed, use_i
 def test_points_that_are_not_numbers_are_refused():
     points = np.array([[0, 1], [np.nan, 0]])
     with pytest.raises(TrainingError, match="not finite"):
-        Geometry(None, 0.5, 2).cluster(points, 128, np.random.default_rng(0), Tracker())
+        Geometry(None, 0.5, 2).cluster(
+            points, np.arange(len(points)), 128, np.random.default_rng(0), Tracker()
+        )
 
 
 def test_a_table_of_counts_too_large_for_memory_is_refused():

@@ -110,7 +110,9 @@ def test_fine_tuning_undoes_the_blur_between_overlapping_clusters():
     tuned = plan.run(net, counts, fitted, rng, Tracker())
 
     def error(summaries):
-        real = Counts(np.bincount(group[:3000]), counts, np.empty((2, 0)))
+        real = Counts(
+            np.bincount(group[:3000]), counts, np.empty((2, 0)), np.bincount(group[:3000])
+        )
         curves = Clusters(net, grid, real, y.causes, summaries).forecast(net.exemplars)
         return np.abs(curves.at(grid.ends) - np.exp(-grid.ends / [[1], [4]])).mean()
 

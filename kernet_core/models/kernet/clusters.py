@@ -3,6 +3,7 @@
 A record's hazard for a cause in a step is Σ w·D / Σ w·R over the clusters in reach (equation 3.3).
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -16,7 +17,7 @@ from kernet_core.models.kernet.grid import TimeGrid
 from kernet_core.models.kernet.net import Net
 from kernet_core.survival.causes import Causes
 from kernet_core.survival.curves import SurvivalCurves
-from kernet_core.survival.risk_table import RiskTable
+from kernet_core.survival.risk_table import RiskTable, ratio
 
 PSEUDO_RECORDS = 2.0
 """Records at the population hazard that join every forecast at every step.
@@ -34,13 +35,15 @@ Weights: TypeAlias = Floats | sparse.csr_array
 class Ledger:
     """The terms of one forecast: the clusters in reach, then the pseudo-records.
 
-    `by_cause` is shaped (causes, terms, steps) and `at_risk` (terms, steps).
+    `by_cause` is shaped (causes, terms, steps) and `at_risk` (terms, steps). They count rows, and
+    `people_per_row` is below 1 for a term that holds several rows of a person.
     """
 
     clusters: Ints
     weights: Floats
     by_cause: Floats
     at_risk: Floats
+    people_per_row: Floats
 
     @cached_property
     def shares(self) -> Floats:
@@ -49,8 +52,8 @@ class Ledger:
 
     @cached_property
     def similar(self) -> Floats:
-        """The kernel-weighted number of real records at risk in each step."""
-        return self.weights[:-1] @ self.at_risk[:-1]
+        """The kernel-weighted number of real people at risk in each step."""
+        return (self.weights * self.people_per_row)[:-1] @ self.at_risk[:-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +61,8 @@ class Outlook:
     """Many rows' curves from now on, and what stands behind each.
 
     `leading` holds the clusters that supply most of a forecast where it begins (-1 for none), and
-    `shares` their shares. `similar` is the weighted number at risk there, and `similar_at_end` at
-    the horizon.
+    `shares` their shares. `similar` is the weighted number of people at risk there, and
+    `similar_at_end` at the horizon.
     """
 
     curves: SurvivalCurves
@@ -71,13 +74,18 @@ class Outlook:
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """`tuned` holds fine-tuned summaries, which then stand in for the real counts in forecasts."""
+    """`tuned` holds fine-tuned summaries, which then stand in for the real counts in forecasts.
+
+    Most of a record's neighbours lie on the side toward the crowd, and would pull its forecast
+    that way. With `balanced`, the kernel is centred that much further out.
+    """
 
     net: Net
     grid: TimeGrid
     counts: Counts
     causes: Causes
     tuned: RiskTable | None = None
+    balanced: bool = False
 
     def __len__(self) -> int:
         return len(self.net)
@@ -103,6 +111,17 @@ class Clusters:
     def nearest(self, points: Floats) -> Ints:
         return self.net.nearest(points)
 
+    def weights(self, points: Floats) -> Iterator[tuple[slice, Weights]]:
+        """Block by block, the kernel weights of each row's forecast, shaped (rows, clusters)."""
+        return self.net.weights(self.kernel_centres(points))
+
+    def kernel_centres(self, points: Floats) -> Floats:
+        """Where distances to the clusters are measured from."""
+        if not self.balanced:
+            return points
+        sums, total = self.net.weighted_sums(points, self.sizes)
+        return points + (total * points - sums) / (total + PSEUDO_RECORDS)
+
     def curves(self, hazards: Floats) -> SurvivalCurves:
         """Equation 3.4: curves from hazards shaped (causes, rows, steps)."""
         return SurvivalCurves.from_hazards(self.grid.ends, hazards, self.follow_up, self.causes)
@@ -110,7 +129,7 @@ class Clusters:
     def forecast(self, points: Floats) -> SurvivalCurves:
         """The curves of embedded rows."""
         hazards = np.empty((len(self.causes), len(points), len(self.grid)))
-        for rows, weights in self.net.weights(points):
+        for rows, weights in self.weights(points):
             hazards[:, rows] = self.hazards(weights)
         return self.curves(hazards)
 
@@ -119,14 +138,17 @@ class Clusters:
         # SciPy would copy a slice of the tables for every block, which costs more than it saves.
         skipped = 0 if isinstance(weights, sparse.csr_array) else first_step
         table = self.summaries
-        hazards = np.stack([weights @ events[:, skipped:] for events in table.by_cause])
-        hazards += PSEUDO_RECORDS * self._prior[:, None, skipped:]
-        hazards /= weights @ table.at_risk[:, skipped:] + PSEUDO_RECORDS
+        at_risk = weights @ table.at_risk[:, skipped:]
+        at_risk += PSEUDO_RECORDS
+        hazards = np.empty((len(self.causes), *at_risk.shape))
+        for events, prior, out in zip(table.by_cause, self._prior, hazards, strict=True):
+            np.add(weights @ events[:, skipped:], PSEUDO_RECORDS * prior[skipped:], out=out)
+        hazards /= at_risk
         return np.minimum(hazards, 1.0, out=hazards)[..., first_step - skipped :]
 
     def ledger(self, point: Floats) -> Ledger:
         """The terms of the forecast at a point shaped (1, axes)."""
-        ((_, block),) = self.net.weights(point)
+        ((_, block),) = self.weights(point)
         weights = (block.toarray() if isinstance(block, sparse.csr_array) else block)[0]
         near, table = np.flatnonzero(weights), self.summaries
         return Ledger(
@@ -134,6 +156,7 @@ class Clusters:
             np.r_[weights[near], 1.0],
             np.hstack([table.by_cause[:, near], PSEUDO_RECORDS * self._prior[:, None]]),
             np.vstack([table.at_risk[near], np.full(len(self.grid), PSEUDO_RECORDS)]),
+            np.r_[self._people_per_row[near], 1.0],
         )
 
     def step_after(self, elapsed: Floats | None) -> Ints:
@@ -152,16 +175,15 @@ class Clusters:
         first, lasts = int(steps.min()), np.searchsorted(ends[:-1], until)
         hazards = np.zeros((len(self.causes), n_rows, len(ends)))
         leading, supplies = np.empty((n_rows, n_leading), np.int32), np.empty((n_rows, n_leading))
-        similar, at_end = np.empty((2, n_rows))
-        for rows, weights in self.net.weights(points):
+        supplied, similar, at_end = np.empty((3, n_rows))
+        for rows, weights in self.weights(points):
             hazards[:, rows, first:] = self.hazards(weights, first)
             ids, supply = self._supply(weights, steps[rows])
-            similar[rows] = supply.sum(axis=1)
+            supplied[rows] = supply.sum(axis=1)
             leading[rows], supplies[rows] = _largest(ids, supply, n_leading)
-            distinct, place = np.unique(lasts[rows], return_inverse=True)
-            at_end[rows] = (weights @ self._at_risk_by_step[distinct].T)[
-                np.arange(len(place)), place
-            ]
+            similar[rows], at_end[rows] = self._similar(
+                weights, np.stack([steps[rows], lasts[rows]])
+            )
         # The step before the first stays, with no hazard, to mark where the first begins.
         kept = slice(max(first - 1, 0), None)
         ahead = replace(self, grid=replace(self.grid, ends=ends[kept]))
@@ -169,7 +191,7 @@ class Clusters:
         return Outlook(
             curves if elapsed is None else curves.given(elapsed),
             np.where(supplies > 0, leading, -1),
-            supplies / (similar[:, None] + PSEUDO_RECORDS),
+            supplies / (supplied[:, None] + PSEUDO_RECORDS),
             similar,
             at_end,
         )
@@ -196,6 +218,16 @@ class Clusters:
     @cached_property
     def _at_risk_by_step(self) -> Floats:
         return np.ascontiguousarray(self.summaries.at_risk.T)
+
+    @cached_property
+    def _people_per_row(self) -> Floats:
+        return ratio(self.counts.people, self.sizes)
+
+    def _similar(self, weights: Weights, steps: Ints) -> Floats:
+        """The weighted people at risk in steps shaped (any, rows)."""
+        distinct, place = np.unique(steps, return_inverse=True)
+        people = weights @ (self._at_risk_by_step[distinct] * self._people_per_row).T
+        return people[np.arange(len(people)), place]
 
     def _supply(self, weights: Weights, steps: Ints) -> tuple[Ints, Floats]:
         """Each row's clusters, and their weights times their people at risk in its step."""

@@ -16,10 +16,10 @@ from kernet_core.data.rows import Rows
 from kernet_core.errors import ModelFileError, OutcomeError
 from kernet_core.models.base import State, SurvivalModel
 from kernet_core.models.kernet.clusters import Clusters
-from kernet_core.models.kernet.counts import Counts
+from kernet_core.models.kernet.counts import Counts, count_people
 from kernet_core.models.kernet.default.encoder import DefaultEncoder
 from kernet_core.models.kernet.default.recipe import learn_geometry
-from kernet_core.models.kernet.geometry import embed
+from kernet_core.models.kernet.geometry import embed, embed_inputs
 from kernet_core.models.kernet.grid import TimeGrid, TimeSteps
 from kernet_core.models.kernet.net import Net
 from kernet_core.models.kernet.published.encoder import SphereEncoder
@@ -143,6 +143,10 @@ class SurvivalKernet(SurvivalModel):
         frame = self._features(X)
         return embed(self.encoder_, self.encoding_, frame, Tracker())
 
+    def embed_inputs(self, inputs: Floats) -> Floats:
+        """`embed` for rows that `encoding_.transform` has already encoded."""
+        return embed_inputs(self.encoder_, torch.from_numpy(inputs))
+
     def predict_cluster(self, X: Any) -> Ints:
         """Each row's nearest exemplar."""
         points = self.embed(X)
@@ -164,6 +168,7 @@ class SurvivalKernet(SurvivalModel):
             "grid": asdict(self.grid_),
             "counts": vars(self.counts_) | {"outcomes": _table_state(self.counts_.outcomes)},
             "tuned": self.tuned_ and _table_state(self.tuned_),
+            "balanced": self.clusters_.balanced,
             "sketch": asdict(self.sketch_),
         }
 
@@ -171,12 +176,15 @@ class SurvivalKernet(SurvivalModel):
         grid, counts, sketch = TimeGrid(**state["grid"]), state["counts"], state["sketch"]
         self.encoder_ = self._restore_encoder(state["encoder"])
         self.sketch_ = Sketch(tuple(sketch["buckets"]), sketch["coincidence"])
+        # Format 1 knew no repeats of a person.
+        counts = {"people": counts["sizes"]} | counts
         self.clusters_ = Clusters(
             Net(**state["net"]),
             grid,
             Counts(**counts | {"outcomes": RiskTable(grid, **counts["outcomes"])}),
             self.causes_,
             state["tuned"] and RiskTable(grid, **state["tuned"]),
+            state.get("balanced", False),
         )
         if not self.clusters_.is_valid(self.encoding_.bin_slices):
             raise ModelFileError(
@@ -193,20 +201,20 @@ class SurvivalKernet(SurvivalModel):
             plan = learn_plan(rows, self.encoding_, settings, rng, learning)
         counted = plan.counted
         self.encoder_ = plan.geometry.encoder.double().eval()
-        grid = TimeGrid.fit(counted.y, (settings or self).time_steps)
+        grid = TimeGrid.fit(counted.y, (settings or self).time_steps, plan.geometry.first_ends)
         # With a sample split, the counted rows may end before the others do.
         self.horizon_ = min(self.horizon_, grid.follow_up)
         counting = tracker.part(0.8, 0.9 if plan.tuning else 1, "Counting each cluster's records")
         points = embed(self.encoder_, self.encoding_, counted.frame, counting.part(0, 0.5))
         net, labels = plan.geometry.cluster(
-            points, int(self.max_neighbours), rng, counting.part(0.5, 1)
+            points, counted.y.people, int(self.max_neighbours), rng, counting.part(0.5, 1)
         )
         counts, tuned = self._count(counted, labels, net, grid), None
         if plan.tuning:
             embedded = Embedded(points, Targets.on(grid, counted.y))
             tuning = tracker.part(0.9, 1, "Fine-tuning the summaries")
             tuned = plan.tuning.run(net, counts.outcomes, embedded, rng, tuning)
-        self.clusters_ = Clusters(net, grid, counts, self.causes_, tuned)
+        self.clusters_ = Clusters(net, grid, counts, self.causes_, tuned, balanced=settings is None)
         self.sketch_ = Sketch.of(self.encoding_, rows.frame, rows.y)
 
     def _restore_encoder(self, saved: State) -> nn.Module:
@@ -239,6 +247,7 @@ class SurvivalKernet(SurvivalModel):
     def _count(self, rows: Rows, labels: Ints, net: Net, grid: TimeGrid) -> Counts:
         return Counts(
             sizes=np.bincount(labels, minlength=len(net)),
+            people=count_people(labels, rows.y.person, len(net)),
             outcomes=grid.tally(rows.y, labels, len(net)),
             profiles=self.encoding_.tally_bins(self.encoding_.bins(rows.frame), labels, len(net)),
         )

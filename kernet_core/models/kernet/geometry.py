@@ -10,24 +10,38 @@ from torch import Tensor, nn
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.features.encoding import Encoding
 from kernet_core.errors import TrainingError
+from kernet_core.models.kernet.centres import centred_net
 from kernet_core.models.kernet.net import Net, epsilon_net, row_blocks
 from kernet_core.progress import Tracker
+from kernet_core.survival.splits import sample_rows
 
 _ENCODED_CELLS = 2**22
 _NETWORK_ROWS = 2048
+_CENTRED_ROWS = 40_000
 _ASSIGNED_ROWS = 2**14
 
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """`encoder` maps encoded features to the embedding, where the kernel is exp(-distance²)."""
+    """`encoder` maps encoded features to the embedding, where the kernel is exp(-distance²).
+
+    With `centred`, clusters are the centres of several people and not single records' points.
+    `first_ends` are times that the encoder tells apart, and so the counts should too.
+    """
 
     encoder: nn.Module
     epsilon: float
     tau: float
+    centred: bool = False
+    first_ends: tuple[float, ...] = ()
 
     def cluster(
-        self, points: Floats, max_neighbours: int, rng: np.random.Generator, tracker: Tracker
+        self,
+        points: Floats,
+        people: Ints,
+        max_neighbours: int,
+        rng: np.random.Generator,
+        tracker: Tracker,
     ) -> tuple[Net, Ints]:
         """The net of these embedded rows, and each row's cluster. No cluster is empty."""
         if not np.isfinite(points).all():
@@ -35,8 +49,11 @@ class Geometry:
                 "The encoder gave values that are not finite numbers for some rows. Check the "
                 "features for extreme values, and your own encoder if you passed one."
             )
-        exemplars = epsilon_net(points, self.epsilon, rng, tracker.part(0, 0.5))
+        drawn = sample_rows(len(points), _CENTRED_ROWS, rng) if self.centred else slice(None)
+        exemplars = epsilon_net(points[drawn], self.epsilon, rng, tracker.part(0, 0.5))
         net, labels = Net(exemplars, self.tau, max_neighbours), np.empty(len(points), dtype=np.intp)
+        if self.centred:
+            net = centred_net(net, points[drawn], people[drawn])
         for rows in row_blocks(len(points), _ASSIGNED_ROWS):
             tracker.report(0.5 + 0.5 * rows.start / len(points))
             labels[rows] = net.nearest(points[rows])

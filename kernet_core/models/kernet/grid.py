@@ -1,5 +1,6 @@
 """The time steps on which clusters keep their counts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -32,26 +33,23 @@ class TimeGrid(Steps):
     follow_up: float
 
     @classmethod
-    def fit(cls, y: Outcome, time_steps: TimeSteps) -> "TimeGrid":
-        """Steps at every event time, at this many quantiles of them, or chosen from the data."""
-        events = np.sort(y.time[y.ended])
+    def fit(cls, y: Outcome, time_steps: TimeSteps, also: Sequence[float] = ()) -> "TimeGrid":
+        """Steps at every event time, at this many quantiles of them, or chosen from the data.
+
+        Steps that are chosen also end at the event times in `also`.
+        """
         course = _Course(y)
         if time_steps == "all":
-            ends = np.unique(events)
-        elif time_steps == "auto":
-            count = int(np.clip(np.sqrt(len(events)) / 3, *_FIRST_STEPS))
-            ends = _refine(_spaced(events, count, course.opening), course)
-        else:
-            ends = _quantiles(events, time_steps)
-        if course.opening:
-            # Nothing is known before the first entry, so no hazard is spread back over that time.
-            ends = np.union1d(course.opening, ends)
-        stops = np.searchsorted(events, ends, side="right")
-        starts = np.r_[0, stops[:-1]]
-        middles = np.where(stops > starts, events[(starts + stops - 1) // 2], ends)
-        if y.entry is not None and time_steps != "all":
-            middles = course.typical_times(ends, middles)
-        return cls(ends, middles, float(y.time.max()))
+            return course.grid(np.unique(course.events))
+        if time_steps != "auto":
+            return course.grid(_quantiles(course.events, time_steps))
+        count = int(np.clip(np.sqrt(len(course.events)) / 3, *_FIRST_STEPS))
+        ends = np.union1d(_spaced(course.events, count, course.opening), also)
+        return course.grid(_refine(ends, course))
+
+    @classmethod
+    def ending_at(cls, ends: Floats, y: Outcome) -> "TimeGrid":
+        return _Course(y).grid(ends)
 
     def tally(self, y: Outcome, clusters: Ints, n_clusters: int) -> RiskTable:
         if n_clusters * len(self) * len(y.causes) > _MAX_CELLS:
@@ -89,7 +87,26 @@ class _Course:
     def opening(self) -> float:
         return float(self.y.entries.min())
 
-    def typical_times(self, ends: Floats, middles: Floats) -> Floats:
+    @cached_property
+    def events(self) -> Floats:
+        return np.sort(self.y.time[self.y.ended])
+
+    def grid(self, ends: Floats) -> TimeGrid:
+        if self.opening:
+            # Nothing is known before the first entry, so no hazard is spread back over that time.
+            ends = np.union1d(self.opening, ends)
+        stops = np.searchsorted(self.events, ends, side="right")
+        starts = np.r_[0, stops[:-1]]
+        first, middle, last = self.events.take(
+            [starts, (starts + stops - 1) // 2, stops - 1], mode="clip"
+        )
+        middles = np.where(stops > starts, middle, ends)
+        if self.y.entry is not None:
+            # Where a step's events share one time, the risk set at that time is exact.
+            middles = np.where(first < last, self._typical_times(ends, middles), middles)
+        return TimeGrid(ends, middles, float(self.y.time.max()))
+
+    def _typical_times(self, ends: Floats, middles: Floats) -> Floats:
         """The middles, moved to where the risk set has its mean size in steps that entries fill.
 
         Events crowd toward the end of such a step, so their median overstates who was at risk.

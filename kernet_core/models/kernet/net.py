@@ -53,6 +53,20 @@ class Net:
         for rows in row_blocks(len(points), _block_rows(len(self)) if exact else _INDEX_ROWS):
             yield rows, (self._exact_weights if exact else self._indexed_weights)(points[rows])
 
+    def weighted_sums(self, points: Floats, masses: Floats) -> tuple[Floats, Floats]:
+        """Σ w·mass·exemplar and Σ w·mass around each point, with a kernel that is not cut off."""
+        loads = masses[:, None] * _pad(self.exemplars)
+        sums = np.empty((len(points), loads.shape[1]))
+        for rows in row_blocks(len(points), _block_rows(len(self))):
+            exponent = self._exponent(points[rows])
+            sums[rows] = np.exp(exponent, out=exponent) @ loads
+        return sums[:, :-1], sums[:, -1:]
+
+    def _exponent(self, points: Floats) -> Floats:
+        """Minus the squared distance from each point to each exemplar."""
+        squares = np.square(points).sum(axis=1)
+        return np.column_stack([_pad(points), squares]) @ self._lifted_with_squares
+
     def _exact_nearest(self, padded: Floats) -> Ints:
         every_row = np.arange(len(padded))
         labels, best = np.zeros(len(padded), dtype=np.intp), np.full(len(padded), -np.inf)
@@ -67,8 +81,7 @@ class Net:
         return labels
 
     def _exact_weights(self, points: Floats) -> Floats:
-        exponent = _pad(points) @ self._lifted
-        exponent -= np.square(points).sum(axis=1, keepdims=True)
+        exponent = self._exponent(points)
         in_reach = exponent >= -(self.tau**2)
         if len(self) > self.max_neighbours:
             self._keep_nearest(in_reach, exponent)
@@ -98,6 +111,10 @@ class Net:
     @cached_property
     def _lifted(self) -> Floats:
         return _lift(self.exemplars)
+
+    @cached_property
+    def _lifted_with_squares(self) -> Floats:
+        return np.vstack([self._lifted, np.full(len(self), -1.0)])
 
     @cached_property
     def _index(self) -> Any:

@@ -15,8 +15,11 @@ from kernet_core.progress import Tracker
 
 _WAVES = 3
 _MAX_TERMS = 320
-# A coefficient's variance before any data, for each kind of ramp: constant, and varying in time.
-_PRIOR_VARIANCE = np.array([[0.03, 0.004], [0.008, 0.002], [0.01, 0.004], [0.03, 0.004]])
+# A coefficient's variance before any data, for each kind of ramp: when it is constant, when it
+# varies in time, and when it follows the spikes.
+_PRIOR_VARIANCE = np.array(
+    [[0.03, 0.004, 0.01], [0.008, 0.002, 0.002], [0.01, 0.004, 0.004], [0.03, 0.004, 0.03]]
+)
 # How many well-measured coefficients it takes to outweigh a prior.
 _PRIOR_WEIGHT = 2.0
 _RELEVANCE_WEIGHT = 1.0
@@ -27,7 +30,7 @@ _INTERCEPT_VARIANCE = 4.0
 
 @dataclass(frozen=True, eq=False)
 class Additive:
-    """Log hazard ratios are `terms @ weight + bias`, with a column for each phase."""
+    """The outputs that `Phases` describes are `terms @ weight + bias`."""
 
     weight: Floats
     bias: Floats
@@ -44,27 +47,32 @@ def fit_additive(terms: Floats, phases: Phases, ramps: Ramps, tracker: Tracker) 
     """Alternate Newton steps on the coefficients with updates of their prior variances."""
     waves = phases.waves(_WAVES)
     wave, ramp = _shortlist(terms, phases, ramps)
-    prior = _Prior(wave, ramp, ramps, len(waves))
+    prior = _Prior(wave, ramp, ramps, _timings(phases))
     # The intercepts come last: a column of ones under each wave.
     design = np.column_stack([terms, np.ones(len(terms), dtype=np.float32)])
     wave, ramp = np.r_[wave, : len(waves)], np.r_[ramp, [terms.shape[1]] * len(waves)]
 
-    def by_phase(coefficients: Floats) -> Floats:
+    def by_output(coefficients: Floats) -> Floats:
         table = np.zeros((design.shape[1], len(waves)))
         table[ramp, wave] = coefficients
         return (table @ waves).astype(np.float32)
 
+    def log_ratios(coefficients: Floats) -> Floats:
+        return phases.log_ratios(design @ by_output(coefficients))
+
     def objective(coefficients: Floats) -> float:
         penalty = (coefficients**2 / prior.variance).sum() / 2
-        return phases.loss(design @ by_phase(coefficients)) + penalty
+        return phases.loss(log_ratios(coefficients)) + penalty
 
     coefficients = np.zeros(len(ramp))
     blocks = [(np.flatnonzero(wave == m), design[:, ramp[wave == m]]) for m in range(len(waves))]
+    courses = [phases.log_ratios(course) for course in waves.astype(np.float32)]
     for step in range(_NEWTON_STEPS):
         tracker.report(step / _NEWTON_STEPS)
-        expected = phases.expected_at(design @ by_phase(coefficients))
-        curvature = _curvature(blocks, expected, waves)
-        pull = (design.T @ (phases.events - expected) @ waves.T)[ramp, wave]
+        expected = phases.expected_at(log_ratios(coefficients))
+        curvature = phases.worth * _curvature(blocks, expected, courses)
+        surprise = phases.by_output(phases.events - expected)
+        pull = phases.worth * (design.T @ surprise @ waves.T)[ramp, wave]
         pull += curvature @ coefficients
         for _ in range(_EVIDENCE_STEPS if 0 < step < _NEWTON_STEPS - 1 else 0):
             covariance = np.linalg.inv(curvature + np.diag(1 / prior.variance))
@@ -72,21 +80,21 @@ def fit_additive(terms: Floats, phases: Phases, ramps: Ramps, tracker: Tracker) 
         move = np.linalg.solve(curvature + np.diag(1 / prior.variance), pull) - coefficients
         sizes = (1, 0.5, 0.25, 0.1, 0.01)
         coefficients = min((coefficients + size * move for size in sizes), key=objective)
-    table = by_phase(coefficients)
+    table = by_output(coefficients)
     return Additive(table[:-1], table[-1])
 
 
 class _Prior:
     """Each coefficient's variance: one shared by its family, times its own feature's relevance."""
 
-    def __init__(self, wave: Ints, ramp: Ints, ramps: Ramps, n_waves: int) -> None:
-        self.n_waves = n_waves
+    def __init__(self, wave: Ints, ramp: Ints, ramps: Ramps, timings: Ints) -> None:
+        self.n_waves, timing = len(timings), timings[wave]
         kind = ramps.kind[ramp]
-        self.family = 2 * np.where(kind == Kind.FLAG, Kind.TREND, kind) + (wave > 0)
+        self.family = 3 * np.where(kind == Kind.FLAG, Kind.TREND, kind) + timing
         # A step stands on its own, so that a true threshold can displace the feature's curve.
         self.owner = np.where(kind == Kind.STEP, len(ramps.kind) + ramp, ramps.feature[ramp])
         self.start = _PRIOR_VARIANCE.ravel()[self.family]
-        self.damping = 1 / np.maximum(wave, 1) ** 2
+        self.damping = 1 / np.where(timing == 1, wave, 1) ** 2
         self.shared, self.relevance = self.start, np.ones(len(ramp))
 
     @property
@@ -108,22 +116,30 @@ class _Prior:
         self.relevance = pooled(self.owner, squares / self.shared, 1.0, _RELEVANCE_WEIGHT)
 
 
+def _timings(phases: Phases) -> Ints:
+    """Each wave's column among the prior variances."""
+    timings = np.arange(min(_WAVES, len(phases.hazard))).clip(max=1)
+    return timings if phases.spikes is None else np.r_[timings, 2]
+
+
 def _shortlist(terms: Floats, phases: Phases, ramps: Ramps) -> tuple[Ints, Ints]:
     """The wave and ramp of the coefficients that promise most, as many as Newton's method suits."""
     residuals = phases.residuals(_WAVES)
-    variance = _PRIOR_VARIANCE[ramps.kind][:, np.arange(residuals.shape[1]).clip(max=1)].T
+    variance = _PRIOR_VARIANCE[ramps.kind][:, _timings(phases)].T
     promise = variance * (np.square(residuals.T @ terms) + np.square(terms).sum(axis=0))
     wave, ramp = np.unravel_index(np.argsort(-promise, axis=None)[:_MAX_TERMS], promise.shape)
     return wave, ramp
 
 
-def _curvature(blocks: list[tuple[Ints, Floats]], expected: Floats, waves: Floats) -> Floats:
-    """The loss's Hessian, from each wave's positions among the coefficients and its columns."""
+def _curvature(
+    blocks: list[tuple[Ints, Floats]], expected: Floats, courses: list[Floats]
+) -> Floats:
+    """The loss's Hessian, from each wave's positions among the coefficients, columns and course."""
     size = sum(len(positions) for positions, _ in blocks)
     curvature = np.empty((size, size))
     for a, (rows, left) in enumerate(blocks):
         for b, (columns, right) in enumerate(blocks[: a + 1]):
-            weights = expected @ (waves[a] * waves[b]).astype(np.float32)
+            weights = np.einsum("...j,...j", expected, courses[a] * courses[b])
             block = (left * weights[:, None]).T @ right
             curvature[np.ix_(rows, columns)], curvature[np.ix_(columns, rows)] = block, block.T
     return curvature

@@ -11,8 +11,8 @@ from kernet_core.arrays import Floats
 from kernet_core.models.kernet.net import epsilon_net
 
 TAU = 3.0
-_MAX_AXES = 5
-_SHARPNESS = 0.78
+_LESSER_COUNT = 4
+_SHARPNESS = 0.55
 # The lesser axes are measured less well, so the kernel is wider along them.
 _LESSER_AXES = 0.65
 _EDGE_ROWS = 5
@@ -45,10 +45,11 @@ class Layout:
 
 
 def lay_out(
-    traits: Floats, n_rows: int, trust: float, rng: np.random.Generator
+    traits: Floats, n_rows: float, trust: float, n_main: int, rng: np.random.Generator
 ) -> tuple[Layout, float]:
     """The principal axes of traits shaped (rows, traits), scaled for the kernel, and ε.
 
+    The first `n_main` axes count in full: one for each cause, and more for a history's spikes.
     `trust`, from 0 to 1, is how much of the rows' differences held up on unseen rows. As it
     falls the points draw together, down to a single cluster.
     """
@@ -59,8 +60,8 @@ def lay_out(
     # The first axis's standard deviation. Smoothing costs more bias the stronger the effects, and
     # saves less variance the more rows there are: kernel regression balances them at this power.
     spread = trust * _SHARPNESS * (n_rows * variance) ** 0.2
-    axes = axes[:, ::-1][:, :_MAX_AXES] * spread / np.sqrt(variance)
-    axes[:, 1:] *= _LESSER_AXES
+    axes = axes[:, ::-1][:, : n_main + _LESSER_COUNT] * spread / np.sqrt(variance)
+    axes[:, n_main:] *= _LESSER_AXES
     edge = min(_EDGE_ROWS / len(traits), 0.05)
     layout = Layout(axes, centre @ axes, *np.quantile(centred @ axes, [edge, 1 - edge], axis=0))
     epsilon = float(np.clip(_EPSILON_SHARE * spread, *_EPSILON_RANGE))

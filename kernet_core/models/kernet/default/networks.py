@@ -2,10 +2,11 @@
 
 import numpy as np
 import torch
+from scipy.linalg import block_diag
 from torch import Tensor, nn
 
 from kernet_core.arrays import Bools, Floats
-from kernet_core.models.kernet.default.phases import MAX_LOG_RATIO, Phases
+from kernet_core.models.kernet.default.phases import MAX_LOG_RATIO, Phases, with_spikes
 from kernet_core.models.training import Schedule, minimise, torch_generator
 from kernet_core.progress import Tracker
 
@@ -22,17 +23,17 @@ _VALIDATION_ROWS = 10_000
 class Networks(nn.Module):
     """Perceptrons with two hidden layers, stacked so that one product runs them all."""
 
-    def __init__(self, n_terms: int, n_members: int, width: int, n_phases: int) -> None:
+    def __init__(self, n_terms: int, n_members: int, width: int, n_outputs: int) -> None:
         super().__init__()
         self.first = nn.Parameter(torch.zeros(n_terms, n_members, width))
         self.first_bias = nn.Parameter(torch.zeros(n_members * width))
         self.second = nn.Parameter(torch.zeros(n_members, width, width))
         self.second_bias = nn.Parameter(torch.zeros(n_members, 1, width))
-        self.last = nn.Parameter(torch.zeros(n_members, width, n_phases))
-        self.last_bias = nn.Parameter(torch.zeros(n_members, 1, n_phases))
+        self.last = nn.Parameter(torch.zeros(n_members, width, n_outputs))
+        self.last_bias = nn.Parameter(torch.zeros(n_members, 1, n_outputs))
 
     def forward(self, terms: Tensor) -> Tensor:
-        """Each member's output, shaped (members, rows, phases)."""
+        """Each member's output, shaped (members, rows, outputs)."""
         hidden = torch.addmm(self.first_bias, terms, self.first.flatten(1)).relu_()
         hidden = hidden.unflatten(1, self.first.shape[1:]).transpose(0, 1)
         hidden = torch.baddbmm(self.second_bias, hidden, self.second).relu_()
@@ -42,33 +43,41 @@ class Networks(nn.Module):
         """From now on, give `outputs @ matrix`."""
         self.last.data, self.last_bias.data = self.last.data @ matrix, self.last_bias.data @ matrix
 
-    def scale(self, by: float) -> None:
-        self.transform_outputs(by * torch.eye(self.last.shape[2]))
+    def scale(self, by: Floats) -> None:
+        """Multiply each output by its own number."""
+        self.transform_outputs(torch.from_numpy(np.diag(by)).float())
 
 
 def fit_networks(
-    terms: Floats, phases: Phases, held_out: Bools, rng: np.random.Generator, tracker: Tracker
+    terms: Floats, causes: list[Phases], held_out: Bools, rng: np.random.Generator, tracker: Tracker
 ) -> Networks:
-    """Each member learns log hazard ratios. `held_out`, shaped (members, rows), validates it."""
-    (n_rows, n_terms), n_phases = terms.shape, len(phases.hazard)
-    n_events, generator = float(phases.events.sum()), torch_generator(rng)
-    networks = Networks(n_terms, len(held_out), _WIDTH, n_phases)
+    """Each member learns every cause's outputs. `held_out`, shaped (members, rows), validates it."""
+    (n_rows, n_terms), n_phases = terms.shape, len(causes[0].hazard)
+    n_events, generator = sum(phases.n_events for phases in causes), torch_generator(rng)
+    # The outputs are trained as the heights of damped waves, so effects change smoothly in time.
+    damping = np.r_[0.3 / np.arange(1, n_phases + 1), [0.3] * (causes[0].spikes is not None)]
+    waves = torch.from_numpy(
+        block_diag(*(damping[:, None] * c.waves(n_phases) for c in causes))
+    ).float()
+    networks = Networks(n_terms, len(held_out), _WIDTH, len(waves))
     nn.init.normal_(networks.first, std=0.5 * n_terms**-0.5, generator=generator)
     nn.init.normal_(networks.first_bias, std=0.3, generator=generator)
     nn.init.normal_(networks.second, std=_WIDTH**-0.5, generator=generator)
-    # The outputs are trained as the heights of damped waves, so effects change smoothly in time.
-    damping = 0.3 / np.arange(1, n_phases + 1)
-    waves = torch.from_numpy(damping[:, None] * phases.waves(n_phases)).float()
     # Noise on the terms smooths the fit. It fades as events become plentiful, and is drawn once.
     jitter = torch.randn(_JITTER_ROWS, n_terms, generator=generator)
     jitter *= _JITTER * min(1.0, (_JITTER_EVENTS / n_events) ** 0.5)
-    inputs, events, expected = map(torch.from_numpy, (terms, phases.events, phases.expected))
-    penalty = _PENALTY * max(1.0, n_events / _PENALTY_EVENTS) / max((~held_out).sum(), 1)
+    inputs, events, expected, spikes = torch.from_numpy(terms), *_stacked(causes)
+    worth = n_events / float(events.sum())
+    penalty = _PENALTY * max(1.0, n_events / _PENALTY_EVENTS) / max(worth * (~held_out).sum(), 1)
     held = torch.from_numpy(held_out)
     validating = torch.from_numpy(np.flatnonzero(held_out.any(axis=0))[:_VALIDATION_ROWS])
 
     def loss(rows: Tensor, given: Tensor, counted: Tensor) -> Tensor:
-        log_ratios = (networks(given) @ waves).clamp(max=MAX_LOG_RATIO)
+        log_ratios = networks(given) @ waves
+        if spikes is not None:
+            outputs = log_ratios.unflatten(2, (len(causes), -1))
+            log_ratios = with_spikes(outputs, spikes[rows]).flatten(2)
+        log_ratios = log_ratios.clamp(max=MAX_LOG_RATIO)
         losses = (expected[rows] * log_ratios.exp() - events[rows] * log_ratios).sum(dim=2)
         return (losses * counted).sum() / counted.sum().clamp(min=1)
 
@@ -86,6 +95,14 @@ def fit_networks(
     minimise(networks, batch_loss, n_rows, _schedule(n_rows), rng, tracker, validation_loss)
     networks.transform_outputs(waves)
     return networks
+
+
+def _stacked(causes: list[Phases]) -> tuple[Tensor, Tensor, Tensor | None]:
+    """Every cause's events and expected events side by side, and their spikes along a new axis."""
+    events = torch.from_numpy(np.hstack([phases.events for phases in causes]))
+    expected = torch.from_numpy(np.hstack([phases.expected for phases in causes]))
+    spikes = [torch.from_numpy(phases.spikes) for phases in causes if phases.spikes is not None]
+    return events, expected, torch.stack(spikes, dim=1) if spikes else None
 
 
 def _schedule(n_rows: int) -> Schedule:

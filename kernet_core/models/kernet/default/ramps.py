@@ -14,7 +14,6 @@ from torch import Tensor
 
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.features.encoding import Encoding
-from kernet_core.models.kernet.default.phases import Phases
 from kernet_core.progress import Tracker
 
 _KNOTS = (0.002, 0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97, 0.998)
@@ -52,8 +51,9 @@ class Ramps:
     feature: Ints
 
     @classmethod
-    def fit(cls, inputs: Floats, phases: Phases, encoding: Encoding, tracker: Tracker) -> "Ramps":
-        residuals = phases.residuals(3)
+    def fit(
+        cls, inputs: Floats, residuals: Floats, encoding: Encoding, tracker: Tracker
+    ) -> "Ramps":
         graded = [j for j, values in enumerate(inputs.T) if len(np.unique(values)) > 2]
         spans = [
             (j, *_usual_range(values), Kind.TREND if j in graded else Kind.FLAG)

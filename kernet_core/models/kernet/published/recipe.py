@@ -195,7 +195,7 @@ def _try(
         for rows in (counting, validation)
     )
     net, labels = geometry.cluster(
-        fitted.points, settings.max_neighbours, rng, tracker.part(0, 0.2)
+        fitted.points, counting.y.people, settings.max_neighbours, rng, tracker.part(0, 0.2)
     )
     summaries = TunableSummaries(net, grid.tally(counting.y, labels, len(net)))
     plan = None
