@@ -22,7 +22,7 @@ def _many(*names: str, metavar: str, help: str) -> Decorator:
 outcome_options = _together(
     _many("--time", metavar="COL", help="The duration; with several, the status decides which."),
     click.option("--start", metavar="COL", help="The start date, instead of --time."),
-    _many("--end", metavar="COL", help="The end date, with --start."),
+    _many("--end", metavar="COL", help="The end date; with several, the status decides which."),
     click.option("--cutoff", metavar="YYYY-MM-DD", help="When a blank end date was still active."),
     click.option("--event", metavar="COL", help="The status."),
     _many("--event-value", metavar="V", help="A status that means the event."),
@@ -56,8 +56,11 @@ reading_options = _together(
     ),
     click.option("--sheet", metavar="NAME", help="The Excel sheet to read."),
 )
+drop_option = _many(
+    "--drop", metavar="COL", help="Leave this column out, and ask nothing about it."
+)
 feature_options = _together(
-    _many("--drop", metavar="COL", help="Leave this column out of the features."),
+    drop_option,
     _many("--keep", metavar="COL", help="Use this column although screening leaves it out."),
 )
 report_option = click.option(

@@ -22,6 +22,9 @@ def _from_format_1(header: Header) -> Header:
         state["sketch"] = card["sketch"]
     outcome, reading = dict(card["outcome"] or {}), dict(card["reading"])
     outcome["end"] = [outcome["end"]] if outcome.get("end") else []
+    # It censored every other status without being told to.
+    if len(card["censored_values"]) > 1:
+        outcome["censored_values"] = card["censored_values"]
     reading["earlier_file"] = reading.pop("precedent")
     origin = {name: card[name] for name in ("censored_values", "caveats")}
     context = {

@@ -7,18 +7,26 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kernet_core.arrays import Bools, Floats, Ints
-from kernet_core.data.levels import level_key
-from kernet_core.data.names import find_column, named_like_id
+from kernet_core.arrays import Ints
+from kernet_core.data.outcome import account
 from kernet_core.data.outcome.definition import OutcomeDefinition
-from kernet_core.data.outcome.durations import read_durations
-from kernet_core.data.outcome.follow_up import MANY, FollowUp, from_dates, from_durations, many
-from kernet_core.data.outcome.origin import Origin
-from kernet_core.data.outcome.statuses import Statuses
+from kernet_core.data.outcome.durations import own_unit
+from kernet_core.data.outcome.follow_up import MANY, Layout
+from kernet_core.data.outcome.origin import Origin, dates_digest
+from kernet_core.data.outcome.records import PartReader, Records
+from kernet_core.data.outcome.selection import (
+    column_if_any,
+    selected,
+    split_condition,
+    taken,
+    with_columns_found,
+)
+from kernet_core.data.outcome.shapes import check_shape
+from kernet_core.data.outcome.statuses import Statuses, censored_statuses, with_statuses_found
 from kernet_core.data.read.table import Table, digest_of
-from kernet_core.data.rows import Rows
+from kernet_core.data.rows import CLOCK, Rows
 from kernet_core.errors import OutcomeError
-from kernet_core.phrases import counted, quoted_list
+from kernet_core.phrases import counted
 from kernet_core.survival.incidence import CumulativeIncidence, cumulative_incidence
 from kernet_core.survival.outcome import Outcome
 
@@ -27,24 +35,37 @@ from kernet_core.survival.outcome import Outcome
 class Cohort:
     """`frame` holds all columns of the rows kept, and `source_rows` their places in the table.
 
-    `left_out` lists each other row (counted from 1) with its reason, and `flow` sums them up.
+    For a history, `outcome` has start and stop rows. `left_out` lists each other row (counted
+    from 1) with its reason, and `conflicts` the rows kept although their columns disagree.
     """
 
     table: Table
     definition: OutcomeDefinition
+    layout: Layout
     frame: pd.DataFrame = field(repr=False)
     outcome: Outcome = field(repr=False)
     source_rows: Ints = field(repr=False)
     left_out: pd.DataFrame = field(repr=False)
-    flow: pd.DataFrame = field(repr=False)
-    sentence: str
+    conflicts: pd.DataFrame = field(repr=False)
+    censored_values: tuple[str, ...]
     caveats: tuple[str, ...]
-    digest: str
 
     def rows(self, features: Sequence[str]) -> Rows:
-        """These columns and the outcome as models and scores take them, with a row per unit."""
-        columns = {name: self.frame[name].array for name in features}
-        return Rows.of(pd.DataFrame(columns, self.frame.index, copy=False), self.outcome)
+        """These columns and the outcome as models and scores take them, with a row per unit.
+
+        Each row of a history is a starting point, and gains the column `CLOCK`.
+        """
+        clocked = self.definition.is_history or (CLOCK in features and CLOCK not in self.frame)
+        columns = {
+            name: self.frame[name].array for name in features if name in self.frame or name != CLOCK
+        }
+        clock = {CLOCK: self.outcome.entries} if clocked else {}
+        return Rows.of(pd.DataFrame(columns | clock, self.frame.index, copy=False), self.landmarks)
+
+    @cached_property
+    def landmarks(self) -> Outcome:
+        """What followed each row of `frame`. It is `outcome`, unless that is a history."""
+        return self.outcome.from_each_row() if self.definition.is_history else self.outcome
 
     @cached_property
     def unit_rows(self) -> Ints:
@@ -53,20 +74,48 @@ class Cohort:
 
     @cached_property
     def curve(self) -> CumulativeIncidence:
-        """What became of everyone."""
-        return cumulative_incidence(self.outcome)
+        """What became of everyone. A history counts each person once."""
+        return cumulative_incidence(self._whole)
 
-    @property
-    def origin(self) -> Origin:
-        return Origin(self.definition, self.table.options, self.censored_values, self.caveats)
+    def curve_given(self, elapsed: float) -> CumulativeIncidence:
+        """What became of those who were still event-free after this time."""
+        return cumulative_incidence(self._whole.given(elapsed)) if elapsed else self.curve
 
     @cached_property
-    def censored_values(self) -> tuple[str, ...]:
-        """The statuses of the rows that are censored."""
-        if self.definition.event is None:
-            return ()
-        statuses = Statuses.of(self.frame[self.definition.event])
-        return tuple(statuses.counts(~statuses.among(self.definition.event_values)))
+    def _whole(self) -> Outcome:
+        return self.outcome.joined() if self.definition.is_history else self.outcome
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with anything that changes the rows or their outcome. A mere label does not."""
+        definition, timeline = self.definition, self.layout.timeline
+        names = filter(None, (*definition.time, definition.entry))
+        converted = any(own_unit(self.frame[name], self.table.options) for name in names)
+        unit = definition.unit if converted or (timeline and timeline.counts_days) else ""
+        facts = replace(definition, unit=unit, censored_values=(), declined=())
+        return digest_of(self.table.digest, facts)
+
+    @cached_property
+    def origin(self) -> Origin:
+        dates = dates_digest(self.table.frame, self.definition)
+        reading = self.table.options
+        return Origin(
+            self.definition, reading, self.censored_values, self.caveats, self.layout, dates
+        )
+
+    @property
+    def reader(self) -> PartReader:
+        return PartReader(self.definition, self.table.options, self.layout)
+
+    @cached_property
+    def flow(self) -> pd.DataFrame:
+        """The rows in the file, those left out for each reason, and those analysed."""
+        return account.flow_of(self.left_out, len(self.table.frame))
+
+    @cached_property
+    def sentence(self) -> str:
+        rule = account.event_rule(self.definition, self.layout.event_columns)
+        return account.sentence(self.outcome, self.definition, rule)
 
     @property
     def account(self) -> list[str]:
@@ -76,244 +125,87 @@ class Cohort:
 
 
 def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = False) -> Cohort:
-    """Apply an outcome definition to a table.
+    """Apply an outcome definition to a table, or raise a `Question` about what it leaves unclear.
 
-    A `stored` definition was made for another file, so this one may lack its ID column and some
-    of its statuses.
+    A `stored` definition was made for another file, so this one may lack its ID column, the
+    columns that it selects rows by, and some of its statuses.
     """
     frame = table.frame
-    if stored and definition.id not in frame.columns:
-        definition = replace(definition, id=None)
-    definition = _with_columns_found(frame, definition)
-    statuses, event, faults = None, None, {}
-    known = np.ones(len(frame), dtype=bool)
+    if stored:
+        where = [w for w in definition.where if column_if_any(frame, split_condition(frame, w)[0])]
+        definition = replace(definition, id=column_if_any(frame, definition.id), where=tuple(where))
+    elif definition.repeats and not definition.id:
+        raise OutcomeError("Choose the ID column, which says whose rows are repeats of each other.")
+    definition = with_columns_found(table, definition)
+    part, places = selected(table, definition, strict=True)
     if definition.event is not None:
-        statuses = Statuses.of(frame[definition.event])
-        definition = _with_event_values(statuses, definition, stored)
-        event, faults = (
-            statuses.among(definition.event_values),
-            _status_faults(statuses, definition),
+        statuses = Statuses.of(part.frame[definition.event])
+        definition = with_statuses_found(statuses, definition, stored)
+    records = Records.of(part, definition)
+    follow_up, censored = records.follow_up, ()
+    if records.statuses:
+        censored = censored_statuses(
+            records.statuses.only(records.given.usable), definition, stored
         )
-        known = ~np.any(list(faults.values()), axis=0)
-        if words := table.strays.get(statuses.name):
-            stray = np.isin(np.arange(len(frame)), table.stray_rows[statuses.name])
-            faults = {
-                f"'{statuses.name}' is not a number ({quoted_list([*words])})": stray
-            } | faults
-    if event is not None and definition.time:
-        follow_up = from_durations(table, definition, event, known)
-    else:
-        follow_up = from_dates(table, definition, event, known)
+    remarks = check_shape(records)
 
-    if statuses is not None and event is not None:
-        _check_censored_not_blank(statuses, follow_up.time, event, known)
-    faults |= follow_up.faults
-    entry = count = None
-    if definition.entry:
-        entry = read_durations(frame[definition.entry], table.options, definition.unit).values
-        faults[f"'{definition.entry}' is blank or negative"] = ~(entry >= 0)
-        faults["follow-up ends no later than its entry"] = (entry >= follow_up.time) & (entry > 0)
-    if definition.count:
-        count = read_durations(frame[definition.count], table.options, "").values
-        faults[f"'{definition.count}' is blank or 0"] = np.isnan(count) | (count == 0)
-    usable = ~np.any(list(faults.values()), axis=0)
-    people = np.arange(len(frame))
-    if definition.id is not None:
-        people = _person_codes(frame[definition.id])
-        repeats = _repeats(people, follow_up, usable)
-        faults[f"repeats an earlier row's '{definition.id}' and outcome"] = repeats
-    kept, left_out, flow = _account(faults, len(frame))
-    rows = np.flatnonzero(kept)
-    outcome = Outcome(
-        follow_up.time[rows],
-        follow_up.event[rows],
-        *(c if c is None else c[rows] for c in (entry, count)),
-    )
-    _check_usable(outcome, flow, definition)
-    if len(rows) < len(frame):
-        frame = frame.take(rows)
-        frame.index = pd.RangeIndex(len(rows))
-        people = pd.factorize(people[rows])[0]
-
-    caveats = [
-        *follow_up.caveats,
-        *(_status_caveats(statuses, definition, kept) if statuses else ()),
-        *_repeat_caveats(frame, definition, outcome, people),
-    ]
-    if (lost := (~usable).sum()) > MANY * len(usable):
-        caveats.append(
-            f"{lost:,} of {len(usable):,} rows were left out for their time or status. The results "
-            "describe the others, who may differ from them."
-        )
-    return Cohort(
+    usable = follow_up.usable
+    rows = np.flatnonzero(usable)
+    rest = f"not among the rows with {' and '.join(definition.where)}"
+    conflicts = {reason: found & usable for reason, found in follow_up.conflicts.items()}
+    cohort = Cohort(
         table,
         definition,
-        frame,
-        outcome.with_people(people if definition.id else None),
-        rows,
-        left_out,
-        flow,
-        _sentence(outcome, definition),
-        tuple(caveats),
-        digest_of(table.digest, definition),
+        follow_up.layout,
+        taken(records.table.frame, rows),
+        records.outcome(rows),
+        places[rows],
+        account.by_reason(follow_up.faults, places, len(frame), rest),
+        account.by_reason(conflicts, places, len(frame)),
+        censored,
+        (*follow_up.caveats, *remarks),
     )
+    _check_usable(cohort)
+    return replace(cohort, caveats=(*cohort.caveats, *_caveats(cohort, records)))
 
 
-def _with_columns_found(frame: pd.DataFrame, definition: OutcomeDefinition) -> OutcomeDefinition:
-    def found(name: str | None) -> str | None:
-        return find_column(frame, name, OutcomeError) if name else None
-
-    dates = [name for name in (definition.start, *definition.end) if name]
-    if len(dates) != (0 if definition.time else 2):
-        raise OutcomeError("Choose either a time column, or both a start and an end date column.")
-    if definition.time and definition.cutoff:
-        raise OutcomeError("A cut-off applies only to start and end dates. Remove it.")
-    if not definition.event and (definition.time or definition.event_values):
-        raise OutcomeError("Choose the status column, which says whether the event happened.")
-    complete = replace(
-        definition,
-        time=tuple(
-            dict.fromkeys(find_column(frame, name, OutcomeError) for name in definition.time)
-        ),
-        event=found(definition.event),
-        start=found(definition.start),
-        end=tuple(find_column(frame, name, OutcomeError) for name in definition.end),
-        entry=found(definition.entry),
-        count=found(definition.count),
-        id=found(definition.id),
-        unit=definition.unit or ("days" if dates else ""),
-    )
-    used = [name for name in (*complete.sources, complete.id) if name]
-    if twice := [name for name in used if used.count(name) > 1]:
-        raise OutcomeError(f"The column '{twice[0]}' is chosen twice. Give each role its own.")
-    return complete
-
-
-def _with_event_values(
-    statuses: Statuses, definition: OutcomeDefinition, stored: bool
-) -> OutcomeDefinition:
-    events, excluded = tuple(map(str, definition.event_values)), definition.excluded_values
-    absent = statuses.absent((*events, *excluded))
-    if absent and (not stored or len(statuses.absent(events)) == len(events)):
-        raise OutcomeError(
-            f"The status column '{statuses.name}' never holds {quoted_list(absent)}. "
-            f"Choose among its values: {statuses.listing}."
-        )
-    events = events or (statuses.evident_event(),)
-    if both := [value for value in events if level_key(value) in map(level_key, excluded)]:
-        raise OutcomeError(f"The status '{both[0]}' is both the event and excluded. Choose one.")
-    return replace(definition, event_values=events)
-
-
-def _status_faults(statuses: Statuses, definition: OutcomeDefinition) -> dict[str, Bools]:
-    return {f"'{statuses.name}' is blank": statuses.codes < 0} | {
-        f"'{statuses.name}' is '{value}', which is excluded": statuses.among((value,))
-        for value in definition.excluded_values
-    }
-
-
-def _check_censored_not_blank(statuses: Statuses, time: Floats, event: Bools, known: Bools) -> None:
-    """A status that only the dead have would leave a cohort in which everyone dies."""
-    timed = ~np.isnan(time)
-    blank = timed & (statuses.codes < 0)
-    if known.any() and event[known].all() and many(blank, timed):
-        raise OutcomeError(
-            f"The status column '{statuses.name}' is blank in {counted(blank.sum(), 'row')} and "
-            "an event in all the others, so leaving the blanks out would distort every curve. If "
-            "a blank means censored, write a value such as 0 in those cells."
-        )
-
-
-def _person_codes(ids: pd.Series) -> Ints:
-    """A code per row, from 0. Rows with a blank ID are different people."""
-    codes, distinct = pd.factorize(ids)
-    codes[codes < 0] = len(distinct) + np.arange((codes < 0).sum())
-    return codes
-
-
-def _repeats(people: Ints, follow_up: FollowUp, usable: Bools) -> Bools:
-    rows = np.flatnonzero(usable & (np.bincount(people)[people] > 1))
-    records = {"id": people[rows], "time": follow_up.time[rows], "event": follow_up.event[rows]}
-    repeats = np.zeros(len(people), dtype=bool)
-    repeats[rows] = pd.DataFrame(records).duplicated()
-    return repeats
-
-
-def _account(faults: dict[str, Bools], n_rows: int) -> tuple[Bools, pd.DataFrame, pd.DataFrame]:
-    """The rows kept, each other row with its first reason, and the counts."""
-    reasons = [reason[0].upper() + reason[1:] for reason in faults]
-    first = np.full(n_rows, -1, dtype=np.int16)
-    for code, rows in reversed(list(enumerate(faults.values()))):
-        first[rows] = code
-    dropped = np.flatnonzero(first >= 0)
-    why = pd.Categorical.from_codes(first[dropped], pd.Index(reasons)).remove_unused_categories()
-    steps = [
-        ("Rows in the file", n_rows),
-        *(
-            (f"Left out: {reason}", int((first == code).sum()))
-            for code, reason in enumerate(faults)
-        ),
-    ]
-    steps = [step for step in steps if step[1]] + [("Rows analysed", n_rows - len(dropped))]
-    left_out = pd.DataFrame({"row": dropped + 1, "reason": why})
-    return first < 0, left_out, pd.DataFrame(steps, columns=["step", "rows"])
-
-
-def _check_usable(outcome: Outcome, flow: pd.DataFrame, definition: OutcomeDefinition) -> None:
+def _check_usable(cohort: Cohort) -> None:
+    outcome, definition = cohort.outcome, cohort.definition
     if not len(outcome):
-        reasons = "; ".join(f"{step} ({rows:,})" for step, rows in flow.to_numpy()[1:-1])
+        reasons = "; ".join(f"{step} ({rows:,})" for step, rows in cohort.flow.to_numpy()[1:-1])
         raise OutcomeError(f"No row has a usable outcome. {reasons}. Check the columns chosen.")
     if not outcome.n_events:
         raise OutcomeError(
-            f"There are no events ({_event_rule(definition)}) among the "
-            f"{counted(len(outcome), 'usable row')}, so there is nothing to learn from. Check the "
-            f"{'event value' if definition.event else 'end column and the cut-off'}."
+            f"There are no events ({account.event_rule(definition, cohort.layout.event_columns)}) "
+            f"among the {counted(len(outcome), 'usable row')}, so there is nothing to learn from. "
+            f"Check the {'event value' if definition.event else 'end column and the cut-off'}."
         )
 
 
-def _event_rule(definition: OutcomeDefinition) -> str:
-    if definition.event is None:
-        return f"{definition.end[0]} is filled"
-    return f"{definition.event} = {' or '.join(definition.event_values)}"
-
-
-def _sentence(outcome: Outcome, definition: OutcomeDefinition) -> str:
-    censored = outcome.n_units - outcome.n_events
-    events = counted(outcome.n_events, "event")
-    cutoff = f" (cut-off {definition.cutoff})" if definition.cutoff else ""
-    return f"{events} ({_event_rule(definition)}), {censored:,} censored{cutoff}"
-
-
-def _status_caveats(statuses: Statuses, definition: OutcomeDefinition, kept: Bools) -> list[str]:
-    censored = statuses.counts(kept & ~statuses.among(definition.event_values))
-    if len(censored) < 2:
-        return []
-    listed = ", ".join(f"'{label}' ({rows:,})" for label, rows in list(censored.items())[:8])
-    return [
-        f"These values of '{statuses.name}' are all treated as censoring: {listed}"
-        f"{' and others' * (len(censored) > 8)}. If one is a competing event, which rules the "
-        "event out, the risks shown are higher than those that would be observed."
+def _caveats(cohort: Cohort, records: Records) -> list[str]:
+    outcome, definition = cohort.outcome, cohort.definition
+    caveats = [
+        f"{reason}: {counted(len(rows), 'row')}, in which the status decides "
+        f"({account.row_numbers(rows)})."
+        for reason, rows in account.rows_by_reason(cohort.conflicts).items()
     ]
-
-
-def _repeat_caveats(
-    frame: pd.DataFrame, definition: OutcomeDefinition, outcome: Outcome, people: Ints
-) -> list[str]:
-    if definition.id is not None:
-        several = int((np.bincount(people) > 1).sum())
-        return [
+    if outcome.has_repeats and not definition.is_history:
+        several = int((np.bincount(outcome.people) > 1).sum())
+        caveats.append(
             f"{counted(several, 'value')} of '{definition.id}' came with more than one outcome. "
             "Each such row counts as a record, and one ID's rows stay on one side of every split. "
             "Kaplan-Meier intervals are widened for how alike one ID's outcomes are."
-        ][:several]
-    top = slice(5_000)
-    for name in filter(named_like_id, frame.columns):
-        ids = _person_codes(frame[name].iloc[top])
-        records = pd.DataFrame({"id": ids, "time": outcome.time[top], "event": outcome.event[top]})
-        copies, repeats = records.duplicated().sum(), len(ids) - ids.max() - 1
-        if copies and copies >= 0.9 * repeats and ids.max() >= 10:
-            return [
-                f"Some rows repeat another's '{name}' and outcome, and each is counted. If they "
-                "are the same person, choose that column as the ID."
-            ]
-    return []
+        )
+    if outcome.entry is not None and (thin := cohort.curve.event_free.thin_until):
+        until = f"{thin:g} {definition.unit}".strip() if definition.unit else f"time {thin:g}"
+        caveats.append(
+            f"Only a handful had entered by {until}, so each event until then moves the whole "
+            "curve. A curve given survival to that time is steadier."
+        )
+    judged = ~records.spare
+    if (lost := (judged & ~records.given.usable).sum()) > MANY * judged.sum():
+        caveats.append(
+            f"{lost:,} of {judged.sum():,} rows were left out for their time or status. The "
+            "results describe the others, who may differ from them."
+        )
+    return caveats

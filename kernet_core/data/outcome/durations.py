@@ -1,7 +1,7 @@
-"""Follow-up times from a duration column or from dates."""
+"""Durations and dates, as a table's columns and the user's options give them."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from kernet_core.arrays import Bools, Floats
 from kernet_core.data.read.column_types import retype
 from kernet_core.data.read.date_text import Dates
 from kernet_core.data.read.options import ColumnType, ReadOptions
+from kernet_core.data.read.table import Table
 from kernet_core.errors import FileError, OutcomeError
 
 DAYS_PER_UNIT = {
@@ -33,8 +34,23 @@ class Readings:
     unreadable: Bools
     example: str = ""
 
+    def with_strays(self, table: Table, name: str) -> "Readings":
+        """The reader has turned stray words into blanks, but they do not mean 'no value'."""
+        if name not in table.stray_rows:
+            return self
+        unreadable = self.unreadable.copy()
+        unreadable[table.stray_rows[name]] = True
+        return replace(self, unreadable=unreadable, example=next(iter(table.strays[name])))
+
+
+def own_unit(column: pd.Series, options: ReadOptions) -> str:
+    """The unit that a column's cells state, if any."""
+    return "days" if column.dtype.kind == "m" else options.time_unit(str(column.name))
+
 
 def read_durations(column: pd.Series, options: ReadOptions, unit: str) -> Readings:
+    """Converted to `unit`, if the cells state one of their own."""
+    own = own_unit(column, options)
     if column.dtype.kind in "Mb":
         held = "dates" if column.dtype.kind == "M" else "true and false"
         raise OutcomeError(
@@ -42,7 +58,14 @@ def read_durations(column: pd.Series, options: ReadOptions, unit: str) -> Readin
             "durations, or define the outcome by a start date and an end date."
         )
     if column.dtype.kind == "m":
-        column = column.dt.total_seconds() / 86_400 / days_per(unit or "days")
+        column = column.dt.total_seconds() / 86_400
+    read = read_numbers(column, options)
+    if not (own and unit) or days_per(own) == days_per(unit, f"The {own} in '{column.name}'"):
+        return read
+    return replace(read, values=read.values * days_per(own) / days_per(unit))
+
+
+def read_numbers(column: pd.Series, options: ReadOptions) -> Readings:
     if column.dtype.kind not in "iuf":
         return _retyped(column, "number", options)
     values = column.to_numpy(dtype=float, na_value=np.nan)
@@ -72,13 +95,13 @@ def stated_date(text: str, role: str) -> np.datetime64:
     return np.datetime64(date, "ns")
 
 
-def days_per(unit: str) -> float:
+def days_per(unit: str, subject: str = "Dates") -> float:
     plural = unit.strip().lower().removesuffix("s") + "s"
     if not unit.strip() or plural not in DAYS_PER_UNIT:
         problem = f"the time unit '{unit}'" if unit else "a time unit that has no name"
         raise OutcomeError(
-            f"Dates cannot be converted to {problem}. Name the unit as one of "
-            f"{', '.join(DAYS_PER_UNIT)}, or use a column of durations."
+            f"{subject} cannot be converted to {problem}. Name the unit as one of "
+            f"{', '.join(DAYS_PER_UNIT)}, or use a column of plain numbers."
         )
     return DAYS_PER_UNIT[plural]
 

@@ -1,141 +1,135 @@
-"""Each row's time and event under an outcome definition, or the reason why it has none."""
+"""Each row's time under an outcome definition, or the reason why it has none."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from kernet_core.arrays import Bools, Floats
+from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.outcome.definition import OutcomeDefinition
-from kernet_core.data.outcome.durations import (
-    ONE_DAY,
-    Readings,
-    elapsed,
-    read_dates,
-    read_durations,
-    stated_date,
-)
-from kernet_core.data.read.date_text import Dates
+from kernet_core.data.outcome.durations import Readings, read_durations
+from kernet_core.data.outcome.endings import endings, event_columns
+from kernet_core.data.outcome.questions import Answer, Question
+from kernet_core.data.outcome.timeline import Timeline
 from kernet_core.data.read.table import Table
 from kernet_core.errors import OutcomeError
 from kernet_core.phrases import counted, quoted_list
 
 # Past this share of rows, a fault is in the definition rather than in a few records.
 MANY = 0.1
-_A_FEW = 3
+A_FEW = 3
 _MIN_ROWS_TO_SUM = 10
-_DECADE = 3653 * ONE_DAY
+_CODE = re.compile(r"(9+[789]|8{3,}|7{3,})(\.9+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What was worked out from a table's values, so that each part of it can be read alike.
+
+    `step` is the time between a history's snapshots, if they are regular. With `final_status`,
+    each of a person's rows carries the status in which their last one ends.
+    """
+
+    timeline: Timeline | None = None
+    event_columns: tuple[str, ...] = ()
+    dated_rows: bool = False
+    step: float | None = None
+    final_status: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class FollowUp:
-    """`faults` maps each reason for leaving rows out to those rows. The first reason counts."""
+    """A value per row of the table. `start` is the moment of time zero, where there are dates.
+
+    `faults` maps each reason for leaving rows out to those rows, and the first reason counts.
+    `conflicts` does the same for rows that are kept although their columns disagree.
+    """
 
     time: Floats
-    event: Bools
+    cause: Ints
+    layout: Layout
     faults: dict[str, Bools]
+    conflicts: dict[str, Bools] = field(default_factory=dict)
     caveats: tuple[str, ...] = ()
+    start: Floats | None = None
+    entry: Floats | None = None
+
+    @property
+    def usable(self) -> Bools:
+        usable = np.ones(len(self.time), dtype=bool)
+        for rows in self.faults.values():
+            usable &= ~rows
+        return usable
 
 
 def from_durations(
-    table: Table, definition: OutcomeDefinition, event: Bools, known: Bools
+    table: Table, definition: OutcomeDefinition, cause: Ints, judged: Bools, layout: Layout | None
 ) -> FollowUp:
-    """`known` marks the rows whose status is neither blank nor excluded."""
-    time = np.full(len(event), np.nan)
-    waiting = np.ones(len(event), dtype=bool)
-    faults = {}
-    for name in definition.time:
-        column = read_durations(table.frame[name], table.options, definition.unit)
-        column = _with_strays(table, name, column)
-        unreadable = waiting & column.unreadable
-        _check_readable(name, column.example, unreadable, known, "numbers in one unit")
+    """A fault that is common among the `judged` rows stops the reading."""
+    columns = {name: durations_in(table, name, definition.unit) for name in definition.time}
+    ended = cause > 0
+    layout = layout or Layout(event_columns=event_columns(columns, ended))
+    found, faults = endings(columns, layout.event_columns, ended), {}
+    time = found.values
+    for name, column in columns.items():
+        unreadable = found.unreadable[name]
+        check_readable(name, column.example, unreadable, judged, "numbers in one unit")
         faults[f"'{name}' is not a number (such as '{column.example}')"] = unreadable
-        time = np.where(waiting, column.values, time)
-        waiting &= np.isnan(time) & ~unreadable
-        negative = known & (time < 0) & (time == column.values)
-        if many(negative, known):
+        used = time == column.values
+        negative = used & (time < 0)
+        if many(negative & judged, judged):
             raise OutcomeError(
                 f"The time column '{name}' is negative in {counted(negative.sum(), 'row')} (down "
                 f"to {time[negative].min():g}). Time counts up from 0: correct them, or name a "
                 "code for missing times as a blank marker."
             )
         faults[f"'{name}' is negative (time counts up from 0: correct it in the file)"] = negative
+        if name not in definition.declined:
+            _check_codes(name, time[judged & used])
     names = quoted_list(list(definition.time))
-    faults[f"{names} {'is' if len(definition.time) == 1 else 'are all'} blank"] = waiting
-    _check_both_kinds_timed(names, np.isnan(time), event, known)
+    faults[f"{names} {'is' if len(columns) == 1 else 'are all'} blank"] = np.isnan(time)
+    _check_both_kinds_timed(names, np.isnan(time), ended, judged)
     faults["the time is the sum of all the others, as in a totals row"] = _totals_row(time)
-    return FollowUp(time, event, faults)
+    return FollowUp(time, cause, layout, faults, found.conflicts)
 
 
-def from_dates(
-    table: Table, definition: OutcomeDefinition, event: Bools | None, known: Bools
-) -> FollowUp:
-    """Without a status (`event` is None), an end date is the event."""
-    first, last = str(definition.start), definition.end[0]
-    start, end = (
-        _with_strays(table, name, read_dates(table.frame[name], table.options))
-        for name in (first, last)
-    )
-    _check_readable(first, start.example, start.unreadable, known, "YYYY-MM-DD")
-    known = known & ~np.isnat(start.values)
-    _check_readable(last, end.example, end.unreadable, known, "YYYY-MM-DD")
-    open_ended = np.isnat(end.values) & ~end.unreadable
-    _check_last_date(definition, start.values, end.values, known)
-    event = ~open_ended if event is None else event
-    faults = {
-        f"'{first}' is not a date (such as '{start.example}')": start.unreadable,
-        f"'{first}' is blank": np.isnat(start.values),
-        f"'{last}' is not a date (such as '{end.example}')": end.unreadable,
-        f"the event happened but '{last}' is blank": open_ended & event,
-    }
-    backwards = known & (elapsed(start.values, end.values, definition.unit) < 0)
-    if many(backwards, known & ~open_ended):
-        raise OutcomeError(
-            f"'{last}' is before '{first}' in {counted(backwards.sum(), 'row')}. Check that the "
-            "start and end columns are the right way round, and the order of day and month."
-        )
-    faults[f"'{last}' is before '{first}' (correct the dates in the file)"] = backwards
-
-    active, stop, caveats = known & open_ended & ~event, end.values, []
-    dates = np.concatenate([start.values, end.values])
-    if definition.cutoff:
-        cutoff = stated_date(definition.cutoff, "cut-off")
-        if active.any() and cutoff - (latest := np.nanmax(dates)) > (latest - np.nanmin(dates)) / 4:
-            caveats.append(
-                f"The cut-off is long after the file's latest date, {_day(latest)}. If the file "
-                "was taken earlier, its active records look safer than they are: state that day."
-            )
-        faults[f"'{first}' is after the cut-off"] = start.values >= cutoff + ONE_DAY
-        later = end.values >= cutoff + ONE_DAY
-        if late_events := (known & later & event & (start.values < cutoff + ONE_DAY)).sum():
-            caveats.append(f"Censored at the cut-off: {counted(late_events, 'event')} after it.")
-        stop, event = np.where(open_ended | later, cutoff, stop), event & ~later
-    elif active.any() and (definition.event is None or many(active, known & ~event)):
-        raise OutcomeError(
-            f"'{last}' is blank in {counted(active.sum(), 'row')}, which means still active. "
-            "State the cut-off: the date up to which the file is complete. Its latest date is "
-            f"{_day(np.nanmax(dates))}."
-        )
-    else:
-        faults[f"'{last}' is blank and no cut-off is stated"] = active
-    return FollowUp(elapsed(start.values, stop, definition.unit), event, faults, tuple(caveats))
-
-
-def _day(moment: np.datetime64) -> str:
-    return str(moment.astype("datetime64[D]"))
-
-
-def _with_strays(table: Table, name: str, column: Readings) -> Readings:
-    """The reader has already turned stray words into blanks, but they do not mean 'no value'."""
-    if name not in table.stray_rows:
-        return column
-    unreadable = column.unreadable.copy()
-    unreadable[table.stray_rows[name]] = True
-    return replace(column, unreadable=unreadable, example=next(iter(table.strays[name])))
+def durations_in(table: Table, name: str, unit: str) -> Readings:
+    return read_durations(table.frame[name], table.options, unit).with_strays(table, name)
 
 
 def many(faulty: Bools, among: Bools) -> bool:
     count, total = faulty.sum(), among.sum()
-    return bool(count > max(_A_FEW, MANY * total) or 0 < count == total)
+    return bool(count > max(A_FEW, MANY * total) or 0 < count == total)
+
+
+def check_readable(name: str, example: str, unreadable: Bools, judged: Bools, form: str) -> None:
+    if many(unreadable & judged, judged):
+        raise OutcomeError(
+            f"The column '{name}' holds values such as '{example}' in "
+            f"{counted(unreadable.sum(), 'row')}. Write them as {form}, or name them as blank "
+            "markers if they mean that there is none."
+        )
+
+
+def _check_codes(name: str, times: Floats) -> None:
+    """A run of nines far above the other times stands for a missing one."""
+    codes: list[str] = []
+    others = times
+    while len(others) and _CODE.fullmatch(code := f"{others.max():.10g}"):
+        top = others.max()
+        others = others[others < top]
+        codes.append(code)
+        rows, longest = len(times) - len(others), others.max(initial=0)
+        if len(others) > A_FEW and top > (1.25 if rows > A_FEW else 3) * longest:
+            raise Question(
+                name,
+                f"'{name}' is {' or '.join(codes)} in {counted(rows, 'row')}, and otherwise at "
+                f"most {longest:g}. Is that a code for a missing time?",
+                (
+                    Answer("Yes, read it as blank", {"blank": tuple(codes)}),
+                    Answer.no(name, "No, it is a real time"),
+                ),
+            )
 
 
 def _totals_row(time: Floats) -> Bools:
@@ -147,40 +141,11 @@ def _totals_row(time: Floats) -> Bools:
     )
 
 
-def _check_last_date(definition: OutcomeDefinition, start: Dates, end: Dates, known: Bools) -> None:
-    """Exports write a far-off date, or the day of the export, where there is no end yet."""
-    ended = known & ~np.isnat(end)
-    if not ended.any():
-        return
-    latest = end[ended].max()
-    if definition.cutoff and latest >= stated_date(definition.cutoff, "cut-off") + ONE_DAY:
-        return
-    last = ended & (end == latest)
-    others = end[ended & ~last]
-    far_off = len(others) > _A_FEW and latest - _DECADE > max(others.max(), start[known].max())
-    all_events = definition.event is None and ended.sum() == known.sum()
-    if last.sum() > _A_FEW and (far_off or (all_events and many(last, known))):
-        raise OutcomeError(
-            f"'{definition.end[0]}' is {_day(latest)}, its latest date, in "
-            f"{counted(last.sum(), 'row')}. If that stands for still active, name it as a blank "
-            "marker and state the cut-off. If not, correct it or choose a status column."
-        )
-
-
-def _check_readable(name: str, example: str, unreadable: Bools, known: Bools, form: str) -> None:
-    if many(unreadable & known, known):
-        raise OutcomeError(
-            f"The column '{name}' holds values such as '{example}' in "
-            f"{counted(unreadable.sum(), 'row')}. Write them as {form}, or name them as blank "
-            "markers if they mean that there is none."
-        )
-
-
-def _check_both_kinds_timed(names: str, untimed: Bools, event: Bools, known: Bools) -> None:
+def _check_both_kinds_timed(names: str, untimed: Bools, ended: Bools, judged: Bools) -> None:
     """A time that only the dead have would leave a cohort in which everyone dies."""
-    for rows, others, kind in ((~event, event, "censored rows"), (event, ~event, "events")):
-        rows, others = rows & known, others & known
-        lopsided = rows.sum() > _A_FEW and others.any() and untimed[others].mean() < 0.5
+    for rows, others, kind in ((~ended, ended, "censored rows"), (ended, ~ended, "events")):
+        rows, others = rows & judged, others & judged
+        lopsided = rows.sum() > A_FEW and others.any() and untimed[others].mean() < 0.5
         if lopsided and untimed[rows].mean() > 0.9:
             raise OutcomeError(
                 f"The time ({names}) is missing for {untimed[rows].sum():,} of the {rows.sum():,} "

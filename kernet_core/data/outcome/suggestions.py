@@ -1,6 +1,7 @@
 """Help with choosing the outcome: a first guess, the statuses on offer, the time survived."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,9 @@ from kernet_core.data.outcome.durations import (
     read_durations,
     stated_date,
 )
-from kernet_core.data.outcome.statuses import Statuses, named_like_censoring
+from kernet_core.data.outcome.history import NEARLY_ALL
+from kernet_core.data.outcome.shapes.glimpse import PERSON_NAME
+from kernet_core.data.outcome.statuses import Statuses, named_like_censoring, reads_as_censored
 from kernet_core.data.read.date_text import FIRST_SERIAL
 from kernet_core.data.read.options import ReadOptions
 from kernet_core.data.read.table import column_type, holds_dates
@@ -27,7 +30,7 @@ _SAMPLE_ROWS = 5_000
 _UNITS = "days?|weeks?|months?|years?|hours?"
 # Patterns for the words of a name, the surest first.
 _TIME_NAMES = (
-    rf"^(time|duration|tenure|aval|futime|survtime|stime|t|os time|os ({_UNITS}))$",
+    rf"^(time|duration|tenure|aval|futime|survtime|stime|t|t?stop|exit|os time|os ({_UNITS}))$",
     r"\b(survival|surv|os|tenure|duration|lifetime)\b|\bto (death|event|churn|failure)\b",
     rf"follow ?up|^(n )?({_UNITS})$|\b(fu|pfs|dfs|rfs)\b",
     rf"time\b|\b({_UNITS})\b",
@@ -36,7 +39,7 @@ _STATUS_NAMES = (
     r"^(status|event|os status|os event|os|fustat|cnsr|cens|censor(ed)?|churn(ed)?|dead|death)$",
     r"\b(vital|survival) status\b|\b(event|churn(ed)?|dead|death|died|deceased|censor(ed)?)\b",
     r"\b(cancell?ed|exited|attrition|fail(ed|ure)|relapsed?|recurrence|outcome|arrest|delta)\b",
-    r"(?<!marital )(?<!smoking )\bstatus\b|\b(alive|active)\b",
+    r"(?<!marital )(?<!smoking )\bstatus\b|\b(alive|active|censoring|suspended)\b|^(state|cause)$",
 )
 _START_NAMES = (
     r"\b(start(ed)?|startdt|begin|sign ?up|entry|enrol\w*|index|randomi\w+)\b",
@@ -44,8 +47,10 @@ _START_NAMES = (
 )
 _END_NAMES = (
     r"\b(ended|cancel\w*|churn\w*|terminat\w+|exit|adt)\b",
-    r"\b(end|stop|closed?|death|died|event|last)\b",
+    r"\b(end|stop|closed?|death|died|event|left)\b",
+    r"\b(last|snapshot)\b",
 )
+_LAST_CONTACT = r"follow ?up|\b(contact|seen|visit|alive|censor\w*)\b"
 _EVENT_WORDS = re.compile(
     r"\b(dead|deceased|died|death|d|churn(ed)?|cancell?ed|fail(ed|ure)|relapsed?|recurred"
     r"|progressed|event|terminated|left|exited)\b"
@@ -64,21 +69,25 @@ def suggest_outcome(frame: pd.DataFrame) -> OutcomeDefinition:
         if column_type(sample[name]) == "number"
         and distinct[name] > 2
         and (sample[name].dropna().to_numpy(float) >= 0).mean() > 0.5
-        and not re.search(r"\b(age|birth|year of|value|id)\b", name_words(name))
+        and not re.search(r"\b(age|birth|year of|value|id|t?start|entry)\b", name_words(name))
     ]
     flags = [name for name in sample.columns if 2 <= distinct[name] <= 6 and name not in dates]
     # A cohort in which everyone, or nobody, had the event still has a status column.
     constant = _ranked([name for name in sample.columns if distinct[name] == 1], _STATUS_NAMES[:1])
-    event = next(iter(_ranked(flags, _STATUS_NAMES) + constant), None)
+    statuses = _ranked(flags, _STATUS_NAMES) + constant
+    event = next(iter(statuses), None)
     times = _ranked([name for name in durations if name != event], _TIME_NAMES)
     start = next(iter(_ranked(dates, _START_NAMES)), None)
     end = next(iter(_ranked([name for name in dates if name != start], _END_NAMES)), None)
-    values = _event_values(frame[event]) if event else ()
     person = _id_column(sample, distinct)
     if start and end and not (event and _ranked(times, _TIME_NAMES[:2])):
-        return OutcomeDefinition((), event, values, start=start, end=(end,), id=person, unit="days")
-    time = _covering(sample, times)
-    return OutcomeDefinition(time, event, values, id=person, unit=_unit(time[0]) if time else "")
+        event = next((name for name in statuses if _agrees(sample, name, start, end)), None)
+        others = _ranked([name for name in dates if name not in (start, end)], (_LAST_CONTACT,))
+        guess = OutcomeDefinition(start=start, end=_covering(sample, [end, *others]), unit="days")
+    else:
+        time = _covering(sample, times)
+        guess = OutcomeDefinition(time, unit=_unit(time[0]) if time else "")
+    return replace(_with_statuses(guess, frame[event]) if event else guess, id=person)
 
 
 def status_counts(frame: pd.DataFrame, column: str) -> dict[str, int]:
@@ -125,6 +134,36 @@ def _covering(sample: pd.DataFrame, times: list[str]) -> tuple[str, ...]:
     return (times[0],)
 
 
+def _agrees(sample: pd.DataFrame, status: str, start: str, end: str) -> bool:
+    """Whether a status tells the same story as an end date, and covers those who have none."""
+    sample = sample[sample[start].notna()]
+    column, no_end = sample[status], sample[end].isna().to_numpy()
+    if column.isna().mean() > 1 - NEARLY_ALL:
+        return False
+    # A date such as 1900-01-01 or 2099-12-31 stands in for a blank.
+    if sample[end].dtype.kind == "M":
+        years = sample[end].dt.year
+        no_end |= ((years <= 1901) | (years > years.quantile(0.1) + 50)).to_numpy()
+    if no_end.mean() <= 1 - NEARLY_ALL:
+        # An end that everyone has is a last contact, which only a status can explain.
+        return True
+    statuses = Statuses.of(column)
+    if events := _event_values(column):
+        ended = statuses.among(events)
+        if (ended & no_end).sum() > (1 - NEARLY_ALL) * ended.sum():
+            return False
+    of_status = pd.Series(no_end).groupby(statuses.codes).transform("mean").to_numpy()
+    return bool(((of_status > 0.5) != no_end).sum() <= 0.1 * min(no_end.sum(), (~no_end).sum()))
+
+
+def _with_statuses(guess: OutcomeDefinition, column: pd.Series) -> OutcomeDefinition:
+    """Several other statuses are suggested as censored only if they all read so."""
+    guess = replace(guess, event=str(column.name), event_values=_event_values(column))
+    others = Statuses.of(column).unnamed(guess) if guess.event_values else []
+    plain = len(others) > 1 and all(map(reads_as_censored, others))
+    return replace(guess, censored_values=tuple(others) * plain)
+
+
 def _event_values(column: pd.Series) -> tuple[str, ...]:
     if column.nunique() > 20:
         return ()
@@ -149,7 +188,7 @@ def _event_values(column: pd.Series) -> tuple[str, ...]:
 
 def _id_column(sample: pd.DataFrame, distinct: pd.Series) -> str | None:
     """A column that names people. One that names sites or plans would merge unrelated rows."""
-    person = r"patient|subj|case|customer|user|member|person|participant|record|employee|^p?id$"
+    person = PERSON_NAME.pattern
     candidates = [
         name for name in sample.columns if named_like_id(name) and name_words(name) != "row"
     ]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from kernet_core.data.outcome.cohort import build_cohort
 from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.outcome.questions import Question
 from kernet_core.data.outcome.suggestions import status_counts, suggest_outcome, time_survived
 from kernet_core.data.read.options import ReadOptions
 from kernet_core.data.read.reading import Table, Upload, load_table
@@ -35,9 +36,9 @@ def test_zero_one_and_true_false_need_no_choice(status):
 
 
 def test_sentence_and_spellings():
-    source = table(Time=[1, 2, 3, 4], status=["Dead", "alive", " DEAD", "dead."])
+    source = table(Time=[1, 2, 3, 4], status=["Dead", "alive", " DEAD", "Dead"])
     cohort = build_cohort(source, replace(TIMED, event_values=("dead",)))
-    assert cohort.sentence == "3 events (status = dead), 1 censored"
+    assert cohort.sentence == "4 people, timed by Time: 3 events (status = Dead), 1 censored"
     assert cohort.definition.time == ("Time",) and not cohort.caveats
     assert list(status_counts(source.frame, "status").values()) == [3, 1]
 
@@ -85,7 +86,10 @@ def test_every_row_left_out_has_its_reason():
         time=[5, None, -1, "lost", 6, 7, 8, 9, 10, 11],
         status=["D", "D", "C", "C", None, "X", "C", "T", "D", "C"],
     )
-    cohort = build_cohort(source, replace(TIMED, event_values=("D",), excluded_values=("X",)))
+    cohort = build_cohort(
+        source,
+        replace(TIMED, event_values=("D",), excluded_values=("X",), censored_values=("C", "T")),
+    )
     reasons = dict(cohort.left_out.to_numpy())
     expected = {2: "'time' is blank", 3: "negative", 4: "'lost'", 5: "'status' is blank", 6: "'X'"}
     assert list(reasons) == list(expected)
@@ -93,7 +97,8 @@ def test_every_row_left_out_has_its_reason():
     assert cohort.flow["rows"].tolist() == [10, 1, 1, 1, 1, 1, 5]
     assert cohort.source_rows.tolist() == [0, 6, 7, 8, 9]
     assert cohort.frame["time"].to_dict() == {0: 5, 1: 8, 2: 9, 3: 10, 4: 11}
-    assert "'C' (2), 'T' (1)" in cohort.caveats[0] and "competing event" in cohort.caveats[0]
+    with pytest.raises(Question, match=r"'C' \(2\), 'T' \(1\).*competing event"):
+        build_cohort(source, replace(cohort.definition, censored_values=()))
 
 
 def test_a_totals_row_without_a_label_is_left_out():
@@ -120,8 +125,8 @@ def test_repeats_of_an_id():
 
 def test_repeats_are_pointed_out_when_no_id_is_chosen():
     people = np.repeat(np.arange(20), 3)
-    cohort = build_cohort(table(case_id=people, time=people + 1, status=people % 2), TIMED)
-    assert "'case_id'" in cohort.caveats[0]
+    with pytest.raises(Question, match="--id case_id"):
+        build_cohort(table(case_id=people, time=people + 1, status=people % 2), TIMED)
 
 
 def test_a_stored_definition_on_a_file_with_less():

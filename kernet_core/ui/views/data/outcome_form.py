@@ -59,12 +59,34 @@ def outcome_form(table: Table, old: OutcomeDefinition, key: str) -> OutcomeDefin
         left, right = st.columns(2)
         entry = _column(left, "Entry column", columns, old.entry, key)
         count = _column(right, "Count column", columns, old.count, key)
-    new = replace(new, event=event, id=person, unit=unit or "", entry=entry, count=count)
+    new = replace(
+        new,
+        event=event,
+        id=person,
+        unit=unit or "",
+        entry=entry,
+        count=count,
+        repeats=old.repeats,
+        where=old.where,
+        observed_from=old.observed_from,
+        declined=old.declined,
+    )
     if event is None:
         return new
     kept = old if old.event == event else OutcomeDefinition()
     events, excluded = _statuses(status_counts(table.frame, event), kept, f"{key} {event}")
-    return replace(new, event_values=events, excluded_values=excluded)
+    others = [
+        v
+        for v in status_counts(table.frame, event)
+        if v not in (*events, *excluded, *kept.competing_values)
+    ]
+    return replace(
+        new,
+        event_values=events,
+        excluded_values=excluded,
+        competing_values=kept.competing_values,
+        censored_values=tuple(others) * (len(others) > 1),
+    )
 
 
 def date_order_choice(options: ReadOptions, key: str) -> ReadOptions:

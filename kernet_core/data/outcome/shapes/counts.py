@@ -1,0 +1,83 @@
+"""Signs that a row stands for several units."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from kernet_core.arrays import Bools, Floats
+from kernet_core.data.outcome.questions import Answer, Question
+from kernet_core.data.outcome.shapes.glimpse import Glimpse
+
+_UNITS = r"units|people|persons|patients|subjects|cases|customers|subscribers|users|accounts|obs"
+_SURELY = re.compile(
+    r"(counts?|freq|anzahl|effectif|number in state|((n|no|num|number|count)( of)? (units|obs))"
+    r"|unit count)"
+)
+# Each of these is also the name of an ordinary feature.
+_PERHAPS = re.compile(
+    rf"^((n|no|num|number|count)( of)? )?({_UNITS}|items|devices|records|rows)( count)?$"
+    rf"|^(n|num|number|frequency|(case )?weights?|wt|w|qty|quantity|size|total)$"
+    rf"|^{_SURELY.pattern}$"
+)
+_MAX_COLUMNS = 12
+
+
+def count_question(glimpse: Glimpse) -> Question | None:
+    records, rows = glimpse.records, glimpse.rows
+    if records.definition.count or records.definition.id:
+        return None
+    ended = records.given.cause[rows] > 0
+    for name, named in glimpse.columns(_PERHAPS):
+        if glimpse.frame[name].dtype.kind not in "iuf":
+            continue
+        counts = glimpse.frame[name].take(rows).to_numpy(float, na_value=np.nan)
+        if not ((counts >= 0) & (counts % 1 == 0)).all() or counts.max() < 2:
+            continue
+        if (
+            (_SURELY.fullmatch(glimpse.words[name]) and (counts > 0).mean() > 0.8)
+            or _survivors_in_bulk(counts, ended)
+            or (named and _tallied(glimpse, name))
+        ):
+            shown = np.r_[
+                np.argsort(-counts)[:3],
+                np.flatnonzero(ended & (counts < np.sort(counts)[-3:][0]))[:4],
+            ]
+            names = [
+                f"{who} × {n:,.0f}"
+                for who, n in zip(glimpse.names(shown), counts[shown], strict=True)
+            ]
+            return Question(
+                name,
+                f"'{name}' looks like a number of units, up to {counts.max():,.0f} in a row. "
+                "Counting such a row once distorts every curve. Does a row stand for that many?",
+                (
+                    Answer("Yes, that is the count", {"count": name}),
+                    Answer("No, it is a feature", {"keep": name}),
+                    Answer.no(name),
+                ),
+                follow_up=glimpse.picture(rows[shown], names, 0.0),
+            )
+    return None
+
+
+def _survivors_in_bulk(counts: Floats, ended: Bools) -> bool:
+    """A life test lists failures one by one, and the survivors in a few large rows."""
+    if counts.min() < 1 or ended.sum() < 5 or not 0 < (~ended).sum() <= ended.sum():
+        return False
+    return bool(
+        (counts[ended] == 1).mean() >= 0.85
+        and counts[~ended].mean() >= 4
+        and np.median(counts[~ended]) > 1
+    )
+
+
+def _tallied(glimpse: Glimpse, name: str) -> bool:
+    """No two rows are alike in the other columns, though by chance many would be."""
+    if glimpse.frame.shape[1] > _MAX_COLUMNS:
+        return False
+    others = glimpse.frame.take(glimpse.rows).drop(columns=name)
+    codes = np.column_stack([pd.factorize(column)[0] for _, column in others.items()])
+    shuffled = np.random.default_rng(0).permuted(codes, axis=0)
+    real, by_chance = (pd.DataFrame(table).duplicated().sum() for table in (codes, shuffled))
+    return bool(real == 0 and by_chance >= 6)

@@ -1,0 +1,104 @@
+"""The line that starts and ends lie on: the calendar, or plain numbers such as day numbers."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kernet_core.arrays import Bools, Floats
+from kernet_core.data.names import name_words
+from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.outcome.durations import (
+    Readings,
+    days_per,
+    read_dates,
+    read_numbers,
+    stated_date,
+)
+from kernet_core.data.read.date_text import dates_from_numbers
+from kernet_core.data.read.table import Table
+from kernet_core.errors import OutcomeError
+
+DAY = 86_400.0
+YEAR = 365.25 * DAY
+# Day 0 or day 1 of common software, which an empty date turns into.
+_EPOCHS = ("1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1901-01-01", "1904-01-01")
+_EPOCHS_IN_LIVING_MEMORY = ("1960-01-01", "1969-12-31", "1970-01-01")
+_LATER_THAN_ANY_YEAR = 3000
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Moments are seconds since 1970 if `dated`, and else the file's numbers.
+
+    `per_unit` is the length of the time unit in days, or in those numbers.
+    """
+
+    dated: bool
+    per_unit: float = 1.0
+    counts_days: bool = True
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, definition: OutcomeDefinition) -> "Timeline":
+        start = frame[definition.start]
+        numbers = start.dropna().iloc[:5_000].to_numpy(float) if start.dtype.kind in "iuf" else []
+        dated = not len(numbers) or np.isnat(dates_from_numbers(np.array(numbers))).mean() < 0.1
+        named = re.search(r"\b(days?|date)\b|dt$", name_words(str(start.name)))
+        if dated or named or np.min(numbers) > _LATER_THAN_ANY_YEAR:
+            return cls(bool(dated), days_per(definition.unit or "days"))
+        return cls(dated=False, counts_days=False)
+
+    @property
+    def day(self) -> float:
+        """One day in the time unit, or 0 if the numbers do not say."""
+        return self.counts_days / self.per_unit
+
+    def read(self, table: Table, name: str) -> Readings:
+        column = table.frame[name]
+        if not self.dated:
+            return read_numbers(column, table.options).with_strays(table, name)
+        dates = read_dates(column, table.options).with_strays(table, name)
+        return replace(dates, values=seconds(dates.values))
+
+    def stated(self, text: str, role: str) -> float:
+        if self.dated:
+            return float(seconds(stated_date(text, role)))
+        if not re.fullmatch(r"-?\d+(\.\d+)?", text.strip()):
+            raise OutcomeError(
+                f"The start and end are numbers, not dates, so give the {role} as such a number."
+            )
+        return float(text)
+
+    def label(self, moment: float) -> str:
+        return str(np.datetime64(int(moment // DAY), "D")) if self.dated else f"{moment:.10g}"
+
+    def after(self, moments: Any, day: float) -> Bools:
+        """A stated date includes the whole of that day."""
+        return np.asarray(moments >= day + DAY if self.dated else moments > day)
+
+    def elapsed(self, start: Floats, end: Floats | float) -> Floats:
+        """An end with no time of day is not before a start on that day."""
+        if not self.dated:
+            return np.round(end - start, 10) / self.per_unit
+        span = end - start
+        early = np.flatnonzero(span < 0)
+        span[early[np.broadcast_to(end, span.shape)[early] == start[early] // DAY * DAY]] = 0
+        return span / DAY / self.per_unit
+
+    def placeholders(self, moments: Floats, beside: Floats) -> Bools:
+        """Dates such as 1900-01-01 that stand for no date: the others are years away from them."""
+        found = np.zeros(len(moments), dtype=bool)
+        if not self.dated or np.isnan(moments).all():
+            return found
+        first = np.nanmin(moments)
+        if (day := self.label(first)) in _EPOCHS + _EPOCHS_IN_LIVING_MEMORY:
+            others = np.concatenate([moments, beside])
+            gap = others[others >= first + DAY].min(initial=np.inf) - first
+            found = (moments < first + DAY) & (gap > (1 if day in _EPOCHS else 5) * YEAR)
+        return found
+
+
+def seconds(dates: Any) -> Floats:
+    return np.asarray((dates - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
