@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import streamlit as st
-from starlette.middleware import Middleware
 
-from kernet_core.ui.state.browsers import PrivatePages
+from kernet_core.ui.server import server_parts
 from kernet_core.ui.widgets.shell import show
 
 ROOT = Path(__file__).parent
@@ -28,4 +27,4 @@ def main() -> None:
     show(pages, ROOT / "assets")
 
 
-app = st.App(main, middleware=[Middleware(PrivatePages)])
+app = st.App(main, **server_parts())

@@ -1,6 +1,7 @@
 """The real dashboard in a real Chromium, for the benchmark, the screenshots and the tests."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urljoin
 
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
@@ -29,23 +31,33 @@ SETTLED = """() => {
 
 @contextmanager
 def server(*arguments: str, command: Sequence[str] = (), **environment: str) -> Iterator[str]:
-    """Run `kernet app` on a free port, and give its address."""
+    """Run `kernet app` on a free port, and give its address. With a file, that holds a token."""
+    with server_process(*arguments, command=command, **environment) as (address, _):
+        yield address
+
+
+@contextmanager
+def server_process(
+    *arguments: str, command: Sequence[str] = (), **environment: str
+) -> Iterator[tuple[str, int]]:
+    """As `server`, with the process's ID."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     words = [*(command or (sys.executable, "-m", "kernet_core.cli")), "app", *arguments]
-    process = subprocess.Popen(
-        [*words, "--port", str(port), "--no-browser"], env=os.environ | environment, stdout=2
-    )
-    try:
-        while not _listening(port):
-            if process.poll() is not None:
+    words += ["--port", str(port), "--no-browser"]
+    with subprocess.Popen(
+        words, env=os.environ | environment, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            lines = (re.search(r"http://\S+", line) for line in process.stdout or ())
+            if (printed := next(filter(None, lines), None)) is None:
                 raise RuntimeError("The dashboard stopped before it listened.")
-            time.sleep(0.02)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        process.kill()
-        process.wait()
+            while not _listening(port):
+                time.sleep(0.02)
+            yield printed[0].rstrip("/"), process.pid
+        finally:
+            process.kill()
 
 
 @contextmanager
@@ -84,6 +96,18 @@ class Visitor:
         visitor.settle()
         return visitor
 
+    def second_tab(self, path: str) -> "Visitor":
+        """Another tab of the same browser."""
+        tab = Visitor(self.page.context.new_page(), self.requests)
+        tab.page.on("request", lambda request: tab.requests.append(request.url))
+        tab.page.goto(urljoin(self.page.url, path))
+        tab.settle()
+        return tab
+
+    def refresh(self) -> None:
+        self.page.reload()
+        self.settle()
+
     @property
     def text(self) -> str:
         return self.page.locator("[data-testid=stMain]").inner_text().replace("\u2060", "")
@@ -119,6 +143,12 @@ class Visitor:
         box.press("Enter")
         self.settle()
 
+    def choose(self, label: str, option: str) -> None:
+        """Pick from a drop-down box."""
+        self.page.get_by_role("combobox", name=label).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.settle()
+
     def upload(self, path: Path, place: int = 0) -> None:
         self.page.locator("input[type=file]").nth(place).set_input_files(path)
         self.page.wait_for_timeout(500)
@@ -126,7 +156,11 @@ class Visitor:
 
     def train(self) -> None:
         self.click("Confirm and continue")
+        self.press_train()
+
+    def press_train(self) -> None:
         self.page.locator("[data-testid=stMain] button", has_text="Train").first.click()
+        self.settle()
         self.page.get_by_text("The model is ready").wait_for()
         self.settle()
 

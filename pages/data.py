@@ -4,8 +4,6 @@ import streamlit as st
 
 from kernet_core.ui.state.browsers import current_workspace
 from kernet_core.ui.views.data.sources import choose_source
-from kernet_core.ui.widgets.shell import link_to
-from kernet_core.ui.widgets.text import literal
 
 workspace = current_workspace()
 st.title("Data", anchor=False)
@@ -15,6 +13,3 @@ if workspace.draft:
     from kernet_core.ui.views.data.cohort import show_draft
 
     show_draft(workspace.draft)
-elif workspace.analysis:
-    st.info(f"{literal(workspace.analysis.name)} is open.")
-    link_to("clusters", "Go to Clusters")

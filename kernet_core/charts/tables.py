@@ -1,5 +1,6 @@
 """Tables as HTML, for both the pages and the report."""
 
+import re
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -8,16 +9,21 @@ from markupsafe import Markup
 
 from kernet_core.charts.wording import MISSING, fixed_text
 
+_TAG, _LONG_WORD = re.compile("<[^>]*>"), re.compile(r"\S{20}")
+
 TABLE_STYLE = """
 .kernet-table { overflow-x: auto; font-size: 0.875rem; line-height: 1.35; }
 .kernet-table table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 .kernet-table th { font-weight: 600; vertical-align: bottom; border-bottom: 2px solid #8a949e88; }
 .kernet-table td { vertical-align: top; border-bottom: 1px solid #8a949e44; }
 .kernet-table th, .kernet-table td { padding: 6px 10px; }
-.kernet-table .text { text-align: left; overflow-wrap: break-word; max-width: 26rem; }
+.kernet-table th, .kernet-table td { overflow-wrap: break-word; }
+.kernet-table .text { text-align: left; max-width: 26rem; }
 .kernet-table .figure { text-align: right; }
 .kernet-table td.figure { white-space: nowrap; }
-.kernet-table small { display: block; font-size: 0.86em; opacity: 0.7; }
+.kernet-table .long { overflow-wrap: anywhere; min-width: 6em; }
+.kernet-table td.figure.long { white-space: normal; }
+.kernet-table small { display: block; font-size: 0.86em; opacity: 0.7; white-space: normal; }
 .kernet-table .label { display: flex; align-items: baseline; gap: 7px; min-width: 5.5em; }
 .kernet-table .swatch { flex: none; width: 10px; height: 10px; border-radius: 50%; }
 .kernet-table .flag { color: #d55e00; opacity: 1; }
@@ -28,9 +34,9 @@ def html_table(table: pd.DataFrame, text_columns: int = 1) -> Markup:
     """Cells are escaped unless they are `Markup`. Columns after the text ones align right."""
 
     def row(tag: str, cells: Iterable[object]) -> Markup:
-        cell = Markup(f'<{tag} class="{{}}">{{}}</{tag}>')
+        cell = Markup(f'<{tag} class="{{}}{{}}">{{}}</{tag}>')
         parts = (
-            cell.format("text" if n < text_columns else "figure", _plain(c))
+            cell.format("text" if n < text_columns else "figure", " long" * _is_long(c), _plain(c))
             for n, c in enumerate(cells)
         )
         return Markup("<tr>{}</tr>").format(Markup().join(parts))
@@ -66,3 +72,8 @@ def _plain(cell: object) -> object:
     if isinstance(cell, float | np.floating):
         return fixed_text(float(cell))
     return f"{cell:,}" if isinstance(cell, int | np.integer) else cell
+
+
+def _is_long(cell: object) -> bool:
+    """Whether it has a word that would stretch its column. Only those may break in the middle."""
+    return isinstance(cell, str) and bool(_LONG_WORD.search(_TAG.sub(" ", cell)))

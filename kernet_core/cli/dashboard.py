@@ -19,7 +19,11 @@ from kernet_core.ui import FILE_VARIABLE
 )
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 def app(file: Path | None, port: int | None, no_browser: bool) -> None:
-    """Open the dashboard on 127.0.0.1, with FILE read straight from disk if it is given."""
+    """Open the dashboard on 127.0.0.1.
+
+    FILE is read straight from disk. The address then holds a token, which keeps it from other
+    accounts on this machine.
+    """
     package = Path(__file__).parents[1]
     # A wheel carries the dashboard inside the package; a clone has it one level up.
     root = package / "_app" if (package / "_app").is_dir() else package.parent

@@ -1,5 +1,6 @@
 """One HTML file that opens offline: summaries of groups only, and never an individual's row."""
 
+import logging
 from collections.abc import Sequence
 from datetime import date
 from importlib.metadata import version
@@ -19,10 +20,11 @@ from kernet_core.analysis.training import Fit
 from kernet_core.charts import tables
 from kernet_core.charts.chart import Chart
 from kernet_core.charts.drift import drift_table
+from kernet_core.charts.figure import DrawingError
 from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.errors import NotComputable
 from kernet_core.report.accuracy import accuracy_parts
-from kernet_core.report.command import changed_settings, fit_command, validate_command
+from kernet_core.report.command import changed_settings, fit_command, spellings, validate_command
 from kernet_core.report.groups import group_parts
 from kernet_core.report.methods import training_methods, validation_methods
 from kernet_core.storage.atomic import atomic_write
@@ -78,7 +80,7 @@ def _render(cohort: Cohort, groups: Groups, *parts: dict[str, Any], **fields: An
     pages = Environment(
         loader=PackageLoader("kernet_core.report", "."), autoescape=True, undefined=StrictUndefined
     )
-    pages.filters.update(table=tables.html_table, figure=_figure)
+    pages.filters.update(table=tables.html_table, figure=_figure, spellings=spellings)
     model = groups.model
     settings = {"random_state": model.random_state} | changed_settings(groups)
     return pages.get_template("report.html").render(
@@ -97,6 +99,10 @@ def _render(cohort: Cohort, groups: Groups, *parts: dict[str, Any], **fields: An
 
 
 def _figure(chart: Chart) -> Markup:
-    # Vega escapes the text that it draws.
-    figure = Markup("<figure>{}<figcaption>{}</figcaption></figure>")
-    return figure.format(Markup(chart.svg(titled=False)), chart.title)
+    """A figure that cannot be drawn costs the report only that figure."""
+    try:
+        picture = Markup(chart.svg(titled=False))  # Vega escapes the text that it draws.
+    except DrawingError as error:
+        logging.getLogger(__name__).warning("The report lacks '%s'. %s", chart.title, error)
+        picture = Markup('<p class="verdict caution">{}</p>').format(error)
+    return Markup("<figure>{}<figcaption>{}</figcaption></figure>").format(picture, chart.title)

@@ -27,8 +27,12 @@ class Dashboard:
         kinds = ("markdown", "caption", "info", "success", "warning", "error", "subheader", "code")
         parts = [element.value for kind in kinds for element in self.app.get(kind)]
         parts += [f"{metric.label} {metric.value}" for metric in self.app.metric]
-        parts += [element.proto.body for element in self.app.get("html")]
-        return "\n".join(parts).replace("\\", "").replace("\u2060", "")
+        return "\n".join(parts + self.tables).replace("\\", "").replace("\u2060", "")
+
+    @property
+    def tables(self):
+        bodies = [element.proto.body for element in self.app.get("html")]
+        return [body for body in bodies if not body.startswith("<script>")]
 
     @property
     def errors(self):

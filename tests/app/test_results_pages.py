@@ -44,10 +44,14 @@ def test_a_new_upload_during_training_never_gets_the_old_files_model(
 ):
     job = loaded.workspace.training
     loaded.open("data").upload("other.csv", b"\n".join(clinic_file.read_bytes().split(b"\n")[:301]))
+    loaded.widget("button", "Confirm").click().run()
     held_training.set()
     assert job.finished(60)
     assert loaded.run().workspace.analysis is None
-    assert "other.csv: 225 training" in loaded.train().open("clusters").text
+    assert (
+        loaded.open("train").click("Train").workspace.analysis.fit.design.cohort.table.name
+        == "other.csv"
+    )
 
 
 def test_the_cache_can_be_cleared(trained):
@@ -108,7 +112,7 @@ def test_a_what_if_shows_both_risks_and_flags_a_wild_value(trained, clinic):
 def test_the_gaussian_process_joins_each_page_on_request(trained):
     trained.open("record", "Second opinion").click("Fit the Gaussian process")
     assert "The two models" in trained.text
-    assert "Gaussian process" in trained.open("accuracy").app.get("html")[0].proto.body
+    assert "Gaussian process" in trained.open("accuracy").text
     assert len(trained.open("accuracy", "Effects over time").app.get("vega_lite_chart")) >= 4
 
 

@@ -72,9 +72,10 @@ def test_an_abandoned_analysis_is_freed_but_one_with_an_open_tab_is_kept(clinic_
     dashboard.visit_everything(["clusters", "record", "score"])
     workspace = dashboard.workspace
     held = [weakref.ref(workspace.draft.table), weakref.ref(workspace.analysis.fit.model)]
-    browsers.BROWSERS.sweep(lambda tab: True, now=1e12)
+    browsers.BROWSERS.sweep(now=1e12)
     assert workspace.analysis is not None
     dashboard.open("train")
     del dashboard
-    browsers.BROWSERS.sweep(lambda tab: False, now=2e12)
+    browsers.BROWSERS.closed_tabs(lambda tab: False)
+    browsers.BROWSERS.sweep(now=2e12)
     assert [reference() for reference in held] == [None, None]

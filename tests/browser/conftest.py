@@ -20,8 +20,8 @@ def arrive(browser, address):
     """Opens a new browser on the dashboard, and checks afterwards that it never went elsewhere."""
     visitors = []
 
-    def open_one(path=""):
-        visitors.append(Visitor.arrive(browser, address + path))
+    def open_one(path="", **window):
+        visitors.append(Visitor.arrive(browser, address + path, **window))
         return visitors[-1]
 
     yield open_one

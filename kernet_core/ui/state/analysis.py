@@ -1,6 +1,7 @@
 """An open study with the user's groups, and the results worked out for it so far."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -20,24 +21,32 @@ from kernet_core.analysis.groups.populations import Population
 from kernet_core.analysis.horizons import usual_horizons
 from kernet_core.analysis.record.records import Records
 from kernet_core.analysis.training import Fit
+from kernet_core.data.read.table import Table, digest_of
 from kernet_core.progress import ProgressCallback
+from kernet_core.storage.context import with_context
+from kernet_core.ui.state.earlier import Naming
 from kernet_core.ui.state.jobs import Job, Result
 from kernet_core.ui.state.memo import Home, Memo
+from kernet_core.workflow.study import Study
 
 if TYPE_CHECKING:
-    from kernet_core.data.read.table import Table
+    from kernet_core.data.outcome.cohort import Cohort
+
+_MOST_RESULTS = 48
 
 
 class Analysis(Home):
-    def __init__(self, fit: Fit, name: str, groups: Groups | None = None) -> None:
+    def __init__(
+        self, fit: Fit, name: str, groups: Groups | None = None, made_with: str = ""
+    ) -> None:
         super().__init__()
-        self.fit, self.name = fit, name
+        self.fit, self.name, self.made_with = fit, name, made_with
         self.groups = groups or superclusters(fit.model)
         self.horizons = usual_horizons(fit.model)
         self.records = Records(fit.design) if fit.design else None
         self.to_score: Table | None = None
         self.wants_second_opinion = False
-        self.memo = Memo(48)
+        self.memo = Memo(_MOST_RESULTS)
         self.jobs: dict[str, tuple[Hashable, Job[Any]]] = {}
         self._groupings = {(self.groups.linkage, self.groups.n_groups): self.groups}
 
@@ -49,6 +58,49 @@ class Analysis(Home):
             self.records.prepare()
         self.descriptions(self.findings(self.fit.shown, self.groups.sets))
         return self
+
+    @property
+    def study(self) -> Study:
+        return Study(self.fit, self.groups, self.horizons)
+
+    @property
+    def model_key(self) -> str:
+        """The same for the same fit, on any day."""
+        return digest_of(self.fit.model.counts_.sizes.tolist())
+
+    @property
+    def naming(self) -> Naming:
+        groups = self.groups
+        members = digest_of(groups.grouping.of_cluster)
+        return Naming(groups.linkage, groups.names, members, tuple(self.horizons))
+
+    def name_as(self, naming: Naming | None) -> None:
+        """Take up the groups and horizons that were once chosen for this model."""
+        if naming:
+            self.regroup(len(naming.names), naming.linkage)
+            self.horizons = list(naming.horizons)
+            if self.naming.members == naming.members:
+                self.keep(self.groups.rename(naming.names))
+
+    def is_same(self, other: "Analysis") -> bool:
+        return self.made_with == other.made_with and self.fit.same_fit(other.fit)
+
+    def relabel(self, cohort: "Cohort") -> None:
+        """Take the time unit's name from this cohort, which is otherwise the one trained on."""
+        design = self.fit.design
+        if design is None or cohort.definition.unit == self.fit.unit:
+            return
+        model = with_context(self.fit.model, origin=cohort.origin)
+        self.fit = replace(self.fit, model=model, design=replace(design, cohort=cohort))
+        self.records = Records(replace(design, cohort=cohort))
+        self._groupings = {
+            key: Groups(with_context(groups.model, origin=cohort.origin))
+            for key, groups in self._groupings.items()
+        }
+        self.groups = self._groupings[self.groups.linkage, self.groups.n_groups]
+        # Results have the unit in their words.
+        self.memo = Memo(_MOST_RESULTS)
+        self.close()
 
     @property
     def clusters(self) -> pd.DataFrame:
@@ -69,7 +121,7 @@ class Analysis(Home):
         self.groups = self._groupings[groups.linkage, groups.n_groups] = groups
 
     def findings(self, rows: Population, sets: ClusterSets) -> Findings:
-        key = (rows, sets.names, sets.of_cluster.tobytes())
+        key = (rows, sets.key)
         return self.memo(key, lambda: Findings(rows, sets))
 
     def descriptions(self, findings: Findings) -> list[Description]:

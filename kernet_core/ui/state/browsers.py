@@ -1,43 +1,28 @@
 """One workspace per browser, found by a cookie: a refresh keeps it, and no other sees it."""
 
+import ctypes
 import gc
+import hashlib
+import platform
 import secrets
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 
+import pyarrow as pa
 import streamlit as st
-from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
-from starlette.requests import Request
-from starlette.responses import Response
-from streamlit.runtime import Runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from kernet_core.ui.state.workspace import Workspace
 
 COOKIE = "kernet_browser"
 IDLE_SECONDS = 30 * 60
-_OWN_HOST_ONLY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'"
-
-
-class PrivatePages(BaseHTTPMiddleware):
-    """Gives a new browser its cookie, and forbids every page to fetch from another host."""
-
-    async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
-        response = await call_next(request)
-        is_page = response.headers.get("content-type", "").startswith("text/html")
-        if is_page:
-            response.headers["Content-Security-Policy"] = _OWN_HOST_ONLY
-        if is_page and COOKIE not in request.cookies:
-            response.set_cookie(COOKIE, secrets.token_urlsafe(32), httponly=True, samesite="lax")
-        return response
 
 
 @dataclass
 class _Visit:
-    workspace: Workspace = field(default_factory=Workspace)
+    workspace: Workspace
     tabs: set[str] = field(default_factory=set)
     last_seen: float = 0.0
 
@@ -51,22 +36,41 @@ class Browsers:
 
     def visit(self, browser: str, tab: str, now: float) -> Workspace:
         with self._lock:
-            visit = self._visits.setdefault(browser, _Visit())
+            if browser not in self._visits:
+                # The cookie opens the workspace, so only its hash is ever written down.
+                owner = hashlib.sha256(browser.encode()).hexdigest()[:16]
+                self._visits[browser] = _Visit(Workspace(owner))
+            visit = self._visits[browser]
             visit.tabs.add(tab)
             visit.last_seen = now
             return visit.workspace
 
-    def sweep(self, is_open: Callable[[str], bool], now: float) -> None:
+    @property
+    def present(self) -> set[str]:
+        """The owners of the workspaces that have a tab open."""
+        with self._lock:
+            return {visit.workspace.owner for visit in self._visits.values() if visit.tabs}
+
+    def closed_tabs(self, is_open: Callable[[str], bool]) -> set[str]:
+        """The tabs that have closed since this was last asked."""
+        with self._lock:
+            tabs = {tab for visit in self._visits.values() for tab in visit.tabs}
+            closed = {tab for tab in tabs if not is_open(tab)}
+            for visit in self._visits.values():
+                visit.tabs -= closed
+            return closed
+
+    def sweep(self, now: float) -> None:
         with self._lock:
             before = len(self._visits)
             for browser, visit in list(self._visits.items()):
-                if any(map(is_open, visit.tabs)):
+                if visit.tabs:
                     visit.last_seen = now
                 elif now - visit.last_seen > IDLE_SECONDS:
                     self._visits.pop(browser).workspace.close()
             dropped = len(self._visits) < before
         if dropped:
-            gc.collect()  # An idle server would otherwise never free their reference cycles.
+            _hand_back_memory()
 
 
 def current_workspace() -> Workspace:
@@ -79,15 +83,12 @@ def current_workspace() -> Workspace:
     return BROWSERS.visit(browser, context.session_id, time.monotonic())
 
 
-@cache
-def start_sweeping() -> None:
-    def sweep_forever() -> None:
-        while True:
-            time.sleep(60)
-            if Runtime.exists():
-                BROWSERS.sweep(Runtime.instance().is_active_session, time.monotonic())
-
-    threading.Thread(target=sweep_forever, daemon=True).start()
+def _hand_back_memory() -> None:
+    gc.collect()  # An idle server would otherwise never free reference cycles.
+    # Both allocators keep what each thread has freed for that thread, and every run has a new one.
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 BROWSERS = Browsers()

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Generic, TypeVar
@@ -42,6 +43,8 @@ class Job(Generic[Result]):
             self.result = work(self._report)
         except Cancelled:
             pass
+        except MemoryError:
+            self.error = "This ran out of memory. Close other programs, or use fewer rows."
         except KernetError as error:
             self.error = str(error)
         except Exception as error:
@@ -54,12 +57,15 @@ class Job(Generic[Result]):
 def import_slow_libraries() -> None:
     """One thread at a time: two that import a package together can each see it half loaded."""
     with _importing:
-        for name in (
-            "kernet_core.models.kernet.estimator",
-            "kernet_core.analysis.accuracy.review",
-            "lifelines",
-            "xgboost",
-        ):
+        import_module("kernet_core.models.kernet.estimator")
+        _import_what_some_jobs_need()
+
+
+@cache
+def _import_what_some_jobs_need() -> None:
+    """Without libomp, XGBoost does not load. That is for the job that needs it to report."""
+    for name in ("kernet_core.analysis.accuracy.review", "lifelines", "xgboost"):
+        with suppress(Exception):
             import_module(name)
 
 

@@ -14,7 +14,7 @@ from kernet_core.ui.widgets.waiting import result_of
 
 
 def show_files(analysis: Analysis) -> None:
-    fit, groups, records = analysis.fit, analysis.groups, analysis.records
+    records = analysis.records
     left, right = st.columns(2)
     with left.card("Model file"):
         st.markdown(
@@ -22,7 +22,7 @@ def show_files(analysis: Analysis) -> None:
             "your groups and their names, and counts but no rows. The counts of a very small "
             "cluster can still describe a person, so share it as you would the data."
         )
-        download("Download the model", lambda: to_bytes(groups.model), MODEL_NAME)
+        download("Download the model", lambda: to_bytes(analysis.study.model), MODEL_NAME)
     if records:
         with right.card("Records and their groups"):
             st.markdown(
@@ -32,7 +32,7 @@ def show_files(analysis: Analysis) -> None:
             )
             download(
                 "Download the records",
-                lambda: table_bytes(records.memberships(groups, *fit.rows)),
+                lambda: table_bytes(records.memberships(analysis.groups, *analysis.fit.rows)),
                 "records.csv",
             )
 
@@ -42,9 +42,10 @@ def show_report(analysis: Analysis) -> None:
     with st.card("Report", height="content"):
         if fit.design is None:
             st.markdown(
-                "A saved model holds no rows to report on. Validate it on a file to get a report."
+                "A saved model holds no rows to report on. Upload the file that it was trained on "
+                "to bring back its report."
             )
-            link_to("score", "Go to Score")
+            link_to("data", "Go to Data")
             return
         accuracy = current_accuracy(analysis)
         if accuracy is None:
@@ -55,10 +56,17 @@ def show_report(analysis: Analysis) -> None:
         )
         if report is None:
             return
+
+        def latest() -> str:
+            """Another tab may have renamed the groups since this one was drawn."""
+            now = analysis.study
+            is_shown = (now.fit, now.groups, now.horizons) == (fit, groups, horizons)
+            return report if is_shown else fit_report(now.fit, now.groups, accuracy, now.horizons)
+
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
                 "One HTML file that opens offline and prints well. It holds no individual's row.",
                 width="stretch",
             )
-            download("Download the report", report, "report.html", type="primary")
+            download("Download the report", latest, "report.html", type="primary")
         st.iframe(report, height=720, alt="The report")

@@ -9,7 +9,7 @@ import streamlit as st
 
 from kernet_core.errors import KernetError
 from kernet_core.storage.context import context_of
-from kernet_core.ui.state.browsers import current_workspace, start_sweeping
+from kernet_core.ui.state.browsers import current_workspace
 from kernet_core.ui.state.jobs import warm_up
 from kernet_core.ui.widgets.choices import collect_choices
 from kernet_core.ui.widgets.text import literal
@@ -34,12 +34,13 @@ def show(pages: dict[str, Any], assets: Path) -> None:
         )
         st.button("Catch up with other tabs", key="catch-up")
     collect_choices()
-    current_workspace().collect_training()
+    workspace = current_workspace()
+    workspace.catch_up()
     try:
         with errors_shown():
             page.run()
     finally:
-        start_sweeping()
+        workspace.keep_choices()
         warm_up()
 
 
@@ -68,36 +69,42 @@ def go_to(page: str) -> NoReturn:
     st.switch_page(st.session_state["pages"][page])
 
 
-def first_do(message: str, page: str) -> NoReturn:
-    """End a page that was opened too early, with the way forward."""
+def point_to(message: str, page: str) -> None:
     st.info(message, icon=":material/arrow_back:")
     link_to(page, f"Go to {page.capitalize()}")
+
+
+def first_do(message: str, page: str) -> NoReturn:
+    """End a page that was opened too early, with the way forward."""
+    point_to(message, page)
     st.stop()
 
 
 def open_analysis(title: str, needs_rows: bool = False) -> "Analysis":
     """Head a page that shows results, or end it if there are none yet."""
     workspace = current_workspace()
-    analysis, draft = workspace.analysis, workspace.draft
+    analysis, draft = workspace.analysis, workspace.in_use
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         st.title(title, anchor=False, width="content")
         if analysis:
             st.caption(literal(analysis.name))
-    if workspace.training and not workspace.training.finished():
+    if workspace.training and workspace.is_training:
         from kernet_core.ui.widgets.waiting import follow
 
         st.info("A model is being trained. This page will show it when it is ready.")
         follow(workspace.training, "training")
         st.stop()
+    if workspace.training and workspace.training.result and not workspace.training.cancelled:
+        st.rerun()  # It finished after this run began.
     if analysis is None:
         if draft is None or draft.confirmed_design is None:
             first_do("First choose your data and confirm its outcome, then train a model.", "data")
         first_do("First train a model. It takes a few seconds.", "train")
     if needs_rows and analysis.fit.design is None:
         first_do(
-            "A saved model holds no rows. To test it or get a report on it, give it a file with "
-            "outcomes on the Score page.",
-            "score",
+            "A saved model holds no rows. Upload the file that it was trained on to bring back the "
+            "whole analysis. Or test it on another file, on the Validation page.",
+            "data",
         )
     if workspace.results_are_old:
         st.warning("These results are from before your last change on the Data page. Train again.")
