@@ -2,32 +2,43 @@
 
 import streamlit as st
 
+from kernet_core.ui.views.clusters import differences, structure
 from kernet_core.ui.views.clusters import findings as view
-from kernet_core.ui.views.clusters.controls import from_later, group_controls
+from kernet_core.ui.views.clusters.controls import cause_choice, from_later, group_controls
 from kernet_core.ui.widgets.shell import open_analysis, open_tab
 
 analysis = open_analysis("Clusters")
 verdict = st.container()
 rows, sets = group_controls(analysis)
+cause = cause_choice(analysis)
 findings = from_later(analysis, analysis.findings(rows, sets))
 with verdict:
     view.show_replication(analysis.findings(rows, analysis.groups.sets))
 
-names = ["Outcomes", "Heatmap", "Table 1", "Compare", "Map", "Dendrogram", "Stability"]
+names = ["Outcomes", *["All causes"] * bool(cause), *["Moves"] * findings.is_history]
+names += ["Rules", "Heatmap", "Table 1", "Compare", "By column", "Map", "Dendrogram", "Stability"]
 with open_tab(names) as shown:
     match shown:
         case "Outcomes":
-            view.show_outcomes(analysis, findings, analysis.descriptions(findings))
-            view.show_curves(analysis, findings)
+            view.show_outcomes(analysis, findings, analysis.descriptions(findings), cause)
+            view.show_curves(analysis, findings, cause)
+        case "All causes":
+            view.show_fates(analysis, findings)
+        case "Moves":
+            view.show_moves(analysis, findings)
+        case "Rules":
+            structure.show_rules(analysis, findings, cause)
         case "Heatmap":
-            view.show_heatmap(findings)
+            view.show_heatmap(findings, analysis=analysis)
         case "Table 1":
             view.show_table_one(findings)
         case "Compare":
-            view.show_comparison(analysis, findings)
+            differences.show_comparison(analysis, findings, cause)
+        case "By column":
+            differences.show_by_column(analysis, findings, cause)
         case "Map":
-            view.show_map(analysis, findings)
+            structure.show_map(analysis, findings, cause)
         case "Dendrogram":
-            view.show_tree(analysis)
+            structure.show_tree(analysis)
         case "Stability":
-            view.show_stability(analysis)
+            structure.show_stability(analysis)

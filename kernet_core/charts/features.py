@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.groups.findings import Findings
-from kernet_core.analysis.groups.profiles import EVERYONE, MEAN, Profiles
+from kernet_core.analysis.groups.profiles import MEAN, Profiles
 from kernet_core.charts.bars import SPLIT_LINES, bar_chart
 from kernet_core.charts.chart import (
     GREY,
@@ -19,24 +19,27 @@ from kernet_core.charts.chart import (
 from kernet_core.charts.wording import median_text
 
 _LINE_PIXELS, _LETTER_PIXELS = 19, 6.6
+_LEVEL_HEADINGS = 7
+SHADE = alt.Color(
+    "share:Q",
+    scale=alt.Scale(domain=[0, 1], range=["#F3F8F8", "#075E60"], interpolate="lab"),
+    legend=None,
+)
+ON_SHADE = alt.ExprRef(expr="datum.share > 0.55 ? 'white' : '#17262B'")
 
 
 def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Chart:
-    medians = [f"median {median_text(c.median)}" if c else " " for c in findings.curves] + [" "]
-    cells = profiles.heatmap(max_rows)
-    names = [*profiles.names, EVERYONE]
-    width = max(9, 110 // len(names))
+    cells, names = profiles.heatmap(max_rows), [*profiles.names, profiles.whole]
+    medians = [*findings.outcomes.outlines().medians[list(profiles.numbers)], np.nan]
     headings = [
-        "\n".join(
-            [
-                wrapped(name, width, max_lines=4),
-                f"n = {size:,}",
-                medians[number],
-            ]
+        # Names that are cut short to the same text stay separate columns.
+        _heading(name, size, median, len(names)) + "\u200b" * number
+        for number, (name, size, median) in enumerate(
+            zip(names, profiles.sizes, medians, strict=True)
         )
-        + "\u200b" * number  # Names that are cut short to the same text stay separate columns.
-        for number, (name, size) in enumerate(zip(names, profiles.sizes, strict=True))
     ]
+    # Many columns leave each no room for a level heading.
+    slanted = len(names) > _LEVEL_HEADINGS
     cells = cells.assign(
         line=np.arange(len(cells)) // len(names),
         heading=np.array(headings)[cells["set"]],
@@ -51,7 +54,9 @@ def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Char
     tallest = max(heading.count("\n") for heading in headings)
     top = alt.Axis(
         orient="top",
-        labelAngle=0,
+        labelAngle=-50 if slanted else 0,
+        labelAlign="left" if slanted else "center",
+        labelLimit=320,
         labelFlush=False,
         labelOverlap=False,
         labelExpr=SPLIT_LINES,
@@ -63,16 +68,17 @@ def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Char
     )
     y = alt.Y("line:O", axis=None)
     grid = source("cells").encode(x=alt.X("heading:N", sort=headings, title=None, axis=top), y=y)
-    shade = alt.Scale(domain=[0, 1], range=["#F3F8F8", "#075E60"], interpolate="lab")
     tips = tooltips(
-        name="Set", feature="Feature", level="Value", people="People|,", share="Share|.1%"
+        name="Set",
+        feature="Feature",
+        level="Value",
+        people="Rows|," if findings.is_history else "People|,",
+        share="Share|.1%",
     )
     margin = {"x": alt.XValue(0), "y": y}
     layers = [
-        grid.mark_rect().encode(color=alt.Color("share:Q", scale=shade, legend=None), tooltip=tips),
-        grid.mark_text(
-            fontSize=11, color=alt.ExprRef(expr="datum.share > 0.55 ? 'white' : '#17262B'")
-        )
+        grid.mark_rect().encode(color=SHADE, tooltip=tips),
+        grid.mark_text(fontSize=11, color=ON_SHADE)
         .encode(text=alt.Text("share:Q", format=".0%"))
         .transform_filter("isValid(datum.share)"),
         source("lines")
@@ -90,6 +96,13 @@ def heatmap_chart(findings: Findings, profiles: Profiles, max_rows: int) -> Char
     tables = {"cells": cells, "lines": lines, "firsts": firsts}
     title = f"Share of each column's members with each value, {findings.population.label}"
     return Chart.of(title, layers, _LINE_PIXELS * len(lines), **tables)
+
+
+def _heading(name: str, size: int, median: float, columns: int) -> str:
+    if columns > _LEVEL_HEADINGS:
+        return f"{wrapped(name, 28, max_lines=1)} (n = {size:,})"
+    middle = " " if np.isnan(median) else f"median {median_text(median)}"
+    return "\n".join([wrapped(name, 100 // columns, max_lines=4), f"n = {size:,}", middle])
 
 
 def contrast_chart(contrast: pd.DataFrame, names: list[str], colours: list[str]) -> Chart:

@@ -18,9 +18,11 @@ _DENDROGRAM_LEAVES = 40
 _HIDDEN_AXIS = {"showticklabels": False, "showgrid": False, "zeroline": False}
 
 
-def map_figure(clusters: pd.DataFrame, groups: Groups, chosen: Sequence[int]) -> go.Figure:
+def map_figure(
+    clusters: pd.DataFrame, groups: Groups, chosen: Sequence[int], rows: str = "records"
+) -> go.Figure:
     """A bubble per cluster, with its area in proportion to its members. Outliers are crosses."""
-    largest, traces = clusters["people"].max(), []
+    largest, traces = clusters["people"].max() or 1, []
     for number, (name, colour) in enumerate(
         zip(groups.names, set_colours(groups.sets), strict=True)
     ):
@@ -40,11 +42,15 @@ def map_figure(clusters: pd.DataFrame, groups: Groups, chosen: Sequence[int]) ->
                 mode="markers",
                 name=_as_text(name),
                 marker=marker,
+                # A shift-click adds to what the figure itself holds to be selected.
+                selectedpoints=np.flatnonzero(own["cluster"].isin(chosen)).tolist()
+                if chosen
+                else None,
                 unselected={"marker": {"opacity": 0.75}},
                 customdata=own["cluster"].tolist(),
                 hoverinfo="text",
                 hovertext=[
-                    f"Cluster {cluster}{note}<br>{people:,} training records, {events:,} events"
+                    f"Cluster {cluster}{note}<br>{people:,} {rows}, {events:,} events"
                     for cluster, note, people, events in zip(
                         own["cluster"], notes, own["people"], own["events"], strict=True
                     )
@@ -96,7 +102,7 @@ def dendrogram_figure(tree: Tree, groups: Groups) -> go.Figure:
                 name=_as_text(name),
                 marker={"color": colours[number], "size": 8},
                 hoverinfo="text",
-                hovertext=[f"{count:,.0f} training records" for count in size[leaves[places]]],
+                hovertext=[f"{count:,.0f} records in the model" for count in size[leaves[places]]],
             )
         )
     return _figure(traces, 400, xaxis=_HIDDEN_AXIS, yaxis={"title": "Distance at which they join"})

@@ -59,14 +59,14 @@ def test_risk_tables_follow_late_entry_and_counts(seed):
     (cells,) = map(list, risk_cells(chart))
     assert [numbers for _, numbers in cells] == [counted_by_hand(y, tick) for tick, _ in cells]
     assert int(cells[2][1][0]) > int(cells[0][1][0])
-    assert "can rise" in chart.tables["heading"]["text"].item()
+    assert "can make it rise" in chart.tables["heading"]["text"].item()
 
 
 def test_curves_come_from_raw_times_end_with_follow_up_and_fade(findings):
     steps = findings_chart(findings, "days").tables["steps"]
     for name, curve in zip(NAMES, findings.curves, strict=True):
         own = steps[steps["name"] == name]
-        np.testing.assert_array_equal(own["survival"], curve.at(own["time"]))
+        np.testing.assert_array_equal(own["value"], curve.at(own["time"]))
         assert own["time"].max() == curve.follow_up
         assert own.loc[own["sparse"], "time"].min() == curve.time[curve.at_risk >= 10].max()
 

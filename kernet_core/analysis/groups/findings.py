@@ -1,30 +1,49 @@
 """Outcomes by set of clusters: curves, the summary table, replication and pairwise comparison."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from kernet_core.analysis.groups.descriptions import saved_summary
 from kernet_core.analysis.groups.grouping import ClusterSets
+from kernet_core.analysis.groups.outcomes import (
+    MIN_PEOPLE,
+    OUTLIER_PEOPLE,
+    Observed,
+    Outcomes,
+    Saved,
+)
+from kernet_core.analysis.groups.outlines import Outlines
 from kernet_core.analysis.groups.populations import Placed, Population
 from kernet_core.analysis.groups.profiles import Profiles
 from kernet_core.analysis.groups.replication import Replication, replication
+from kernet_core.arrays import Bools
+from kernet_core.data.rows import CLOCK
+from kernet_core.errors import NotComputable
+from kernet_core.storage.summary import Summary
+from kernet_core.survival.causes import Causes, cause_position
 from kernet_core.survival.curves import SurvivalCurves
-from kernet_core.survival.kaplan_meier import KaplanMeier, RestrictedMean
+from kernet_core.survival.kaplan_meier import Z_95, KaplanMeier, RestrictedMean
 from kernet_core.survival.outcome import Outcome
 
-MIN_PEOPLE, MIN_EVENTS = 30, 10
-OUTLIER_PEOPLE = 5
-MIN_AT_RISK = 10
+__all__ = ["OUTLIER_PEOPLE", "THE_REST", "Comparison", "Findings", "p_text", "with_the_rest"]
+
+THE_REST = "All others"
+MAX_FEATURES = 200
 # Curves are compared at many times, so a gap must pass a stricter limit than a single test's.
 _CLEAR_GAP_Z = 2.58
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Two sets: the first's restricted mean minus the second's, and where their curves cross."""
+    """Two sets: the first's mean time minus the second's, and where their curves cross.
+
+    The time is that event-free, or with competing events that lost to the cause. Its standard
+    error is NaN where a set is too small to give one.
+    """
 
     horizon: float
     difference: RestrictedMean
@@ -38,7 +57,8 @@ class Findings:
     """What one population shows about some sets of clusters.
 
     Curves and their estimates are of those still event-free after the time `given`. They keep
-    the time scale, so a median is counted from zero.
+    the time scale, so a median is counted from zero. Without rows, a model's saved groups show
+    the outcomes that were saved with them.
     """
 
     population: Population
@@ -46,22 +66,56 @@ class Findings:
     given: float = 0.0
 
     @cached_property
+    def summary(self) -> Summary | None:
+        rows = self.population
+        return None if isinstance(rows, Placed) else saved_summary(rows, self.sets)
+
+    @cached_property
     def curves(self) -> list[KaplanMeier | None]:
-        """Each set's Kaplan-Meier curve, or None if nobody on show is in it."""
+        """Each set's Kaplan-Meier curve in the population, or None if nobody is in it."""
         curves = self.population.curves(self.sets)
         if not self.given:
             return curves
         later = [curve.y.given(self.given) if curve else None for curve in curves]
         return [KaplanMeier(y) if y and y.n_units else None for y in later]
 
-    @property
-    def label(self) -> str:
-        given = f", given no event by {self.given:g}" if self.given else ""
-        return self.population.label + given
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        if self.summary:
+            return Saved(self.sets.names, self.causes, self.summary.curves)
+        return Observed.of(self.sets.names, self.causes, self.curves)
 
     @property
+    def rows(self) -> Placed:
+        if not isinstance(self.population, Placed):
+            raise NotComputable("A saved model holds no rows for this. Open its data file too.")
+        return self.population
+
+    @cached_property
+    def followed(self) -> tuple[Bools, Outcome]:
+        """Which rows are still event-free after `given`, and their outcome from then on."""
+        y = self.rows.y
+        return (y.time > self.given) | (not self.given), y.given(self.given)
+
+    @property
+    def label(self) -> str:
+        """Whose outcomes these are."""
+        if self.summary:
+            return f"{self.summary.rows}, as saved"
+        return self.population.label + f", given no event by {self.given:g}" * bool(self.given)
+
+    @property
+    def causes(self) -> Causes:
+        return self.population.model.causes_
+
+    @cached_property
+    def is_history(self) -> bool:
+        """Whether each row is a state of a person, from which its curve runs."""
+        return CLOCK in self.population.model.encoding_.columns
+
+    @cached_property
     def has_late_entry(self) -> bool:
-        return any(curve and curve.y.entries.any() for curve in self.curves)
+        return not self.summary and any(c and c.y.entries.any() for c in self.curves)
 
     @property
     def thin_until(self) -> float:
@@ -71,7 +125,8 @@ class Findings:
 
     @cached_property
     def profiles(self) -> Profiles:
-        return Profiles.of(self.population, self.sets)
+        """Of a very wide table, only the features that differ most."""
+        return Profiles.of(self.population, self.sets, MAX_FEATURES)
 
     @cached_property
     def predicted(self) -> SurvivalCurves | None:
@@ -84,75 +139,73 @@ class Findings:
         model = self.population.model
         if model.tuned_ is None:
             return None
-        own = model.clusters_.curves(model.tuned_.hazards)
-        sizes, pool = model.counts_.sizes[:, None], self.sets.pool
-        return SurvivalCurves(own.times, pool(sizes * own.survival) / pool(sizes))
+        members = self.sets.of_cluster == np.arange(len(self.sets))[:, None]
+        return model.clusters_.curves(model.tuned_.hazards).mean(members * model.counts_.sizes)
 
-    def table(self, horizons: Sequence[float]) -> pd.DataFrame:
-        """A row per set, with 95% limits. The restricted mean runs to the last horizon."""
+    def table(self, horizons: Sequence[float], cause: object = None) -> pd.DataFrame:
+        """A row per set: its counts, its estimates with 95% limits, and its median follow-up."""
+        table = self.outcomes.table(horizons, cause)
         outlying = self.sets.pool(self.population.model.counts_.sizes) < OUTLIER_PEOPLE
-        rows = []
-        for name, curve, outlier in zip(self.sets.names, self.curves, outlying, strict=True):
-            people, n_rows, events = (
-                (curve.y.n_people, curve.n, curve.n_events) if curve else (0, 0, 0)
-            )
-            small = people < MIN_PEOPLE or events < MIN_EVENTS
-            note = "outlier" if outlier else "too small to read" if small else ""
-            estimates = _estimates(curve or _NOBODY, horizons)
-            figures = estimates if curve else dict.fromkeys(estimates, np.nan)
-            sizes = {"people": people, "rows": n_rows, "events": events}
-            rows.append({"name": name, **sizes, **figures, "note": note})
-        return pd.DataFrame(rows)
+        return table.assign(note=table["note"].mask(outlying, "outlier"))
+
+    def by_cause(self, horizons: Sequence[float]) -> pd.DataFrame:
+        """`table` for every cause, with each set's rows together."""
+        tables = [self.table(horizons, cause) for cause in self.causes]
+        return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
 
     @cached_property
     def replication(self) -> Replication:
+        if self.summary:
+            saved = self.summary.verdict
+            return Replication(saved.differ, saved.on_outcomes, saved.p_value)
         return replication(self.population, self.sets)
 
-    def compare(self, first: int, second: int, horizon: float) -> Comparison | None:
+    def test_text(self, cause: object = None) -> str:
+        """The test that the curves differ, in a few words. Empty where no test is valid."""
+        named = cause_position(self.causes, cause) == 0
+        if self.given or (self.summary and not named):
+            return ""
+        test = self.replication if named else replication(self.population, self.sets, cause)
+        name = "Gray's test" if len(self.causes) > 1 else "Log-rank test"
+        return "" if np.isnan(test.p_value) else f"{name}, {p_text(test.p_value)}"
+
+    def compare(
+        self, first: int, second: int, horizon: float, cause: object = None
+    ) -> Comparison | None:
         """None when either set is empty. The horizon shrinks to the follow-up of both."""
-        a, b = self.curves[first], self.curves[second]
-        if a is None or b is None:
+        outcomes, pair = self.outcomes, [first, second]
+        people = self.table([horizon], cause)["people"][pair]
+        if not people.all():
             return None
-        horizon = min([horizon, *(c.follow_up for c in (a, b) if c.survival[-1] > 0)])
-        ours, theirs = a.restricted_mean(horizon), b.restricted_mean(horizon)
+        horizon = min(horizon, *map(outcomes.known_until, pair))
+        ours, theirs = (outcomes.mean_time(number, horizon, cause) for number in pair)
         error = float(np.hypot(ours.standard_error, theirs.standard_error))
+        if people.min() < OUTLIER_PEOPLE or not error:
+            error = np.nan
         difference = RestrictedMean(ours.estimate - theirs.estimate, error)
-        features = self.profiles.contrast(first, second)
-        return Comparison(horizon, difference, *_crossings(a, b), features)
+        crossings = _crossings(outcomes.outlines(cause), first, second)
+        return Comparison(horizon, difference, *crossings, self.profiles.contrast(first, second))
 
 
-_NOBODY = KaplanMeier(Outcome([0], [False]))
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
-def _estimates(curve: KaplanMeier, horizons: Sequence[float]) -> dict[str, float]:
-    last = max(horizons)
-    mean = curve.restricted_mean(last)
-    # Past its follow-up a curve is unknown, and so is the area under it.
-    known = 1.0 if np.isfinite(curve.at([last])[0]) else np.nan
-    triples = {"median": (curve.median, *curve.median_interval)}
-    for horizon, *triple in zip(
-        horizons, curve.at(horizons), *curve.band_at(horizons), strict=True
-    ):
-        triples[f"survival_{horizon:g}"] = tuple(triple)
-    low, high = np.clip(mean.interval, 0, last)
-    triples[f"restricted_mean_{last:g}"] = (mean.estimate * known, low * known, high * known)
-    return {
-        name + suffix: value
-        for name, triple in triples.items()
-        for suffix, value in zip(("", "_lower", "_upper"), triple, strict=True)
-    }
+def with_the_rest(sets: ClusterSets) -> ClusterSets:
+    """A lone cluster beside everyone else, since alone it has nothing to be compared with."""
+    if len(sets) > 1 or (sets.of_cluster >= 0).all():
+        return sets
+    return replace(sets, names=(*sets.names, THE_REST), of_cluster=np.abs(sets.of_cluster))
 
 
-def _crossings(a: KaplanMeier, b: KaplanMeier) -> tuple[tuple[float, ...], bool]:
+def _crossings(outlines: Outlines, first: int, second: int) -> tuple[tuple[float, ...], bool]:
     """Times between a clear lead for one curve and a clear lead for the other."""
-    steady = [curve.time[curve.at_risk >= MIN_AT_RISK] for curve in (a, b)]
-    if not all(map(len, steady)):
-        return (), False
-    times = np.linspace(max(t[0] for t in steady), min(t[-1] for t in steady), 1001)
-    gap = a.at(times) - b.at(times)
-    margins = [np.subtract(*curve.band_at(times)) / (2 * 1.96) for curve in (a, b)]
-    error = np.hypot(*np.nan_to_num(margins))
-    clear = np.flatnonzero((np.abs(gap) > _CLEAR_GAP_Z * error) & (error > 0))
+    times = np.linspace(outlines.points["time"].min(), outlines.points["time"].max(), 2001)
+    a, b = outlines.at(first, times), outlines.at(second, times)
+    gap = (a["value"] - b["value"]).to_numpy()
+    error = np.hypot(*((c["upper"] - c["lower"]).to_numpy() / (2 * Z_95) for c in (a, b)))
+    steady = (a["steady"] + b["steady"]).to_numpy() == 2
+    clear = np.flatnonzero((np.abs(gap) > _CLEAR_GAP_Z * error) & (error > 0) & steady)
     flips = np.flatnonzero(np.diff(np.sign(gap[clear])))
     crossings = []
     for start, stop in zip(clear[flips], clear[flips + 1], strict=True):

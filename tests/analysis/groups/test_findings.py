@@ -164,20 +164,39 @@ def test_rules_name_the_planted_features_and_their_fit_is_measured(planted):
         assert min(description.coverage, description.precision) > 0.85
 
 
-def test_a_rules_fit_equals_a_count_by_hand(fit, groups, members):
-    for group, described in enumerate(fit.describer.describe(groups.sets, fit.held_out)):
-        meets, inside = pd.Series(True, members.index), members["group"] == group
-        for term in described.rule.split(", "):
-            name, conditions = term.split(" ", 1)
-            for condition in conditions.split(" and "):
+def fitting(rule, members):
+    """Who meets a rule, read from its words as a person would."""
+    anyone = pd.Series(False, members.index)
+    for path in rule.split("; or "):
+        meets = pd.Series(True, members.index)
+        for term in path.split(", "):
+            name, words = term.split(" ", 1)
+            values, met = members[name], pd.Series(True, members.index)
+            for condition in words.removesuffix(" or blank").split(" and "):
                 if condition.startswith("="):
-                    meets &= members[name].isin(condition[2:].split(" or "))
+                    met &= values.isin(condition[2:].split(" or "))
+                elif condition.endswith("blank"):
+                    met &= values.isna() == (condition == "blank")
                 else:
                     limit = float(condition.split()[-1])
-                    over = condition.startswith("over")
-                    meets &= members[name] > limit if over else members[name] <= limit
+                    met &= values > limit if condition.startswith("over") else values <= limit
+            meets &= met | (values.isna() & words.endswith(" or blank"))
+        anyone |= meets
+    return anyone
+
+
+def test_a_rules_fit_equals_a_count_by_hand(fit, groups, members):
+    for group, described in enumerate(fit.describer.describe(groups.sets, fit.held_out)):
+        meets, inside = fitting(described.rule, members), members["group"] == group
         assert described.coverage == pytest.approx(meets[inside].mean())
         assert described.precision == pytest.approx(inside[meets].mean())
+
+
+@pytest.mark.parametrize("count", [2, 4, 7])
+def test_nobody_fits_two_groups_descriptions(fit, members, count):
+    described = fit.describer.describe(kc.superclusters(fit.model, count).sets, fit.held_out)
+    rules = [d.rule for d in described if d.rule != "no short rule fits"]
+    assert sum(fitting(rule, members).astype(int) for rule in rules).max() == 1
 
 
 def test_a_comparison_finds_where_curves_cross_and_what_sets_them_apart(planted):
