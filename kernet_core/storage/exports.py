@@ -1,5 +1,6 @@
 """Tables out, as CSV that no spreadsheet runs as a formula, or as Parquet."""
 
+import codecs
 import io
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -53,6 +54,8 @@ def _write(frames: Iterable[pd.DataFrame], file: BinaryIO, suffix: str) -> None:
 
 def _writer(file: BinaryIO, schema: pa.Schema, suffix: str) -> Any:
     if suffix == ".csv":
+        # Excel takes a file as UTF-8 only if it begins with this mark.
+        file.write(codecs.BOM_UTF8)
         return pa.csv.CSVWriter(file, schema)
     # Forecasts seldom repeat, and looking for repeats among them is most of the writing time.
     repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]

@@ -16,7 +16,7 @@ TEXT_TYPES = [object, "string", "string[pyarrow]", "category", pd.ArrowDtype(pa.
 
 
 def cells(frame):
-    return list(csv.reader(io.StringIO(table_bytes(frame).decode(), newline="")))
+    return list(csv.reader(io.StringIO(table_bytes(frame).decode("utf-8-sig"), newline="")))
 
 
 @pytest.mark.parametrize("dtype", TEXT_TYPES, ids=str)
@@ -25,6 +25,14 @@ def test_formulas_are_inert_in_cells_and_headers(dtype):
     header, *rows = cells(frame)
     assert header == ["'=1+1", "'-x"]
     assert [row[0] for row in rows] == [*(f"'{text}" for text in FORMULAS), "a=b", ""]
+
+
+def test_a_csv_begins_with_the_one_mark_by_which_excel_knows_its_accents(tmp_path):
+    frame = pd.DataFrame({"Région": ["Zoë", "Köln"]})
+    write_table([frame[:1], frame[1:]], tmp_path / "a.csv")
+    expected = '\ufeff"Région"\n"Zoë"\n"Köln"\n'.encode()
+    assert (tmp_path / "a.csv").read_bytes() == table_bytes(frame) == expected
+    assert pd.read_csv(tmp_path / "a.csv").equals(frame)
 
 
 def test_negative_numbers_stay_numbers():
