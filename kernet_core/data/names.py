@@ -15,6 +15,10 @@ _IDENTIFIER = re.compile(
     r"(id| (no|nr|num|number|key))$"
     r"|^(row|index|obs|subject|patient|case|customer|account|record|no|nr|seqn|patno)$"
 )
+_CODE = re.compile(
+    r"code|zip|\b(plz|cp|cep|fips|icd|sku|site|cent(re|er)|region|district|county|state|ward"
+    r"|branch|store|phone)\b|(nummer|\b(no|nr|key))$"
+)
 
 
 def find_column(frame: pd.DataFrame, name: str, error: type[KernetError]) -> str:
@@ -37,6 +41,10 @@ def name_words(name: str) -> str:
 
 def named_like_id(name: str) -> bool:
     return bool(_IDENTIFIER.search(name_words(name)))
+
+
+def named_like_code(name: str) -> bool:
+    return named_like_id(name) or bool(_CODE.search(name_words(name)))
 
 
 def _plain(name: str) -> str:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from kernet_core.data.features.encoding import Encoding
 from kernet_core.data.features.kinds import NumberFeature
-from kernet_core.data.read import chunks, delimited
+from kernet_core.data.read import delimited
 from kernet_core.data.read.options import ReadOptions
 from kernet_core.data.read.reading import Scan, Upload, iter_frames, load_table
 from kernet_core.errors import FileError
@@ -61,25 +61,24 @@ COLUMN = st.lists(st.sampled_from(CELLS), min_size=1, max_size=3).flatmap(
 @settings(max_examples=25)
 @given(
     st.tuples(COLUMN, COLUMN),
-    st.integers(1, 9),
-    st.sampled_from(["", "Total;;;\n", ";;;\nSum;3;;\nMean;1;;\n;;;\n"]),
+    st.integers(10, 60),
+    st.sampled_from(["", "Total;;;\n", ";;;\nSum;3630;;\nMean;6;;\n;;;\n"]),
     st.sampled_from([{}, {"x": "number"}, {"x": "category"}, {"x": "date"}]),
 )
 def test_chunks_of_any_size_read_as_the_whole_file(tmp_path_factory, columns, size, footer, types):
     rows = [f"r{at};{at};{x};{y}\n" for at, (x, y) in enumerate(zip(*columns, strict=True))]
+    rows *= 55
     path = tmp_path_factory.getbasetemp() / "new.csv"
     path.write_text("id;n;x;y\n" + "".join(rows) + footer)
     options = ReadOptions(types=types)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(chunks, "TAIL_ROWS", 4)
-        try:
-            whole = load_table(path, options).frame
-        except FileError:
-            with pytest.raises(FileError):
-                in_chunks(path, options, size)
-        else:
-            assert len(whole) == 12
-            pd.testing.assert_frame_equal(in_chunks(path, options, size), whole, check_exact=True)
+    try:
+        whole = load_table(path, options).frame
+    except FileError:
+        with pytest.raises(FileError):
+            in_chunks(path, options, size)
+    else:
+        assert len(whole) == 660
+        pd.testing.assert_frame_equal(in_chunks(path, options, size), whole, check_exact=True)
 
 
 def test_a_record_that_is_all_blank_keeps_its_place(tmp_path):

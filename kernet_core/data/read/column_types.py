@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from kernet_core.arrays import Bools
 from kernet_core.data.features.kinds import MAX_LEVELS
 from kernet_core.data.levels import level_key
+from kernet_core.data.names import named_like_code
 from kernet_core.data.read.cells import Cells
-from kernet_core.data.read.date_text import PLACEHOLDER, dates_from_numbers
+from kernet_core.data.read.date_text import PLACEHOLDER, DateText, dates_from_numbers
 from kernet_core.data.read.frames import series_column
 from kernet_core.data.read.number_text import CURRENCY, as_mask
 from kernet_core.data.read.options import ColumnType, EarlierFile, ReadOptions
@@ -25,6 +26,10 @@ from kernet_core.errors import FileError
 FEW_STRAYS = 0.05
 # Letter case tells apart codes such as Salesforce's IDs, so they are never merged.
 _CODE = re.compile(r"(?=.*\d)[\w-]{8,}")
+_OPEN_ENDED = re.compile(
+    r"(?P<over>>=?|≥)? ?(?P<number>\d+(?:[.,]\d\d?)?) ?(?P<plus>\+)? ?(?P<unit>[^\W\d]*?|%)"
+    r"(?P<more>\+| ?(?:or|and) (?:more|over|older|above))?"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Conventions:
     date_orders: set[bool] = field(default_factory=set)
     separator: str = ""
     earlier: EarlierFile = field(default_factory=EarlierFile)
+    blanks: tuple[str, ...] = ()
+    stored_before: bool = False
 
     @classmethod
     def of(cls, surveys: list[Survey], options: ReadOptions, separator: str = "") -> "Conventions":
@@ -53,6 +60,8 @@ class Conventions:
             orders if options.day_first is None else {options.day_first},
             separator,
             earlier,
+            options.blanks,
+            options.earlier_file is not None and not earlier.separator,
         )
 
 
@@ -62,6 +71,7 @@ class NumberRule:
     units: tuple[str, ...]
     whole: bool
     note: str = ""
+    top_class: dict[str, float] = field(default_factory=dict)
 
     def read(self, cells: Cells) -> tuple[Any, Bools]:
         """A value per cell, and which of the distinct values are strays."""
@@ -69,6 +79,8 @@ class NumberRule:
         if cells.numbers.units is not None:
             known = as_mask(pc.is_in(cells.numbers.units, pa.array(self.units)))
             numbers = np.where(known, numbers, np.nan)
+        for text, number in self.top_class.items():
+            numbers = np.where(as_mask(pc.equal(cells.values, text)), number, numbers)
         unread = cells.filled & np.isnan(numbers)
         strays = unread & ~cells.matching("^-$", unread)
         return cells.spread(numbers.astype(np.int64) if self.whole else numbers), strays
@@ -79,6 +91,7 @@ class DateRule:
     day_first: bool
     from_numbers: bool
     note: str = ""
+    blanks: tuple[str, ...] = ()
 
     def read(self, cells: Cells) -> tuple[Any, Bools]:
         dates = cells.dates.day_first if self.day_first else cells.dates.month_first
@@ -86,6 +99,12 @@ class DateRule:
             dates = np.where(np.isnat(dates), dates_from_numbers(cells.numbers.read(".")), dates)
         unread = cells.filled & np.isnat(dates)
         strays = unread & ~cells.matching(f"^-$|{PLACEHOLDER}", unread)
+        if self.blanks:
+            # A marker that is a date stands for that day, however the file writes it.
+            marked = DateText.parse(pa.array([marker.strip() for marker in self.blanks]))
+            own, other = (marked.day_first, marked.month_first)[:: 1 if self.day_first else -1]
+            days = np.where(np.isnat(own), other, own).astype("datetime64[D]")
+            dates = np.where(np.isin(dates.astype(days.dtype), days), np.datetime64("NaT"), dates)
         return cells.spread(dates.astype("datetime64[ns]")), strays
 
 
@@ -126,7 +145,7 @@ def choose_rule(
         return _date_rule(name, survey, conventions, chosen=wanted is not None)
     if wanted is None and survey.declared_levels and 0 < len(survey.spellings or ()) <= MAX_LEVELS:
         return _text_rule(name, survey, chosen=False)
-    if wanted is None and _holds_numbers(survey) and _holds_codes(survey):
+    if wanted is None and _holds_numbers(survey) and _holds_codes(name, survey):
         note = f"Kept '{name}' as text, because its numbers have leading zeros or over 15 digits."
         return TextRule(_levels(survey) if survey.repeats else {}, note=note)
     if wanted == "number" or _holds_numbers(survey) or survey.filled == survey.dashes:
@@ -144,7 +163,10 @@ def _units(survey: Survey) -> tuple[str, ...]:
 
 
 def _n_numbers(survey: Survey) -> int:
-    return sum(survey.numbers_by_unit[unit] for unit in _units(survey))
+    plain = sum(survey.numbers_by_unit[unit] for unit in _units(survey))
+    if not survey.words or survey.spellings is None:
+        return plain
+    return plain + sum(survey.spellings[text] for text in _top_class(survey))
 
 
 def _mostly(survey: Survey, count: int, blanks: int) -> bool:
@@ -158,17 +180,39 @@ def _mostly(survey: Survey, count: int, blanks: int) -> bool:
 
 
 def _holds_numbers(survey: Survey) -> bool:
-    return _mostly(survey, _n_numbers(survey), survey.dashes)
+    return bool(survey.numbers_by_unit) and _mostly(survey, _n_numbers(survey), survey.dashes)
 
 
 def _holds_dates(survey: Survey) -> bool:
     return _mostly(survey, survey.dates, survey.dashes + survey.placeholders)
 
 
-def _holds_codes(survey: Survey) -> bool:
+def _holds_codes(name: str, survey: Survey) -> bool:
+    """Leading zeros may only fill a measurement out to its field, as in 051 mm."""
     # One 07 among ages is a slip of the pen. Among values that never repeat, it is an ID.
     padded = survey.padded > (0.02 * survey.filled if survey.repeats else 0)
-    return not survey.has_fractions and (padded or survey.too_long > 0)
+    if survey.has_fractions or survey.too_long or not padded:
+        return not survey.has_fractions and survey.too_long > 0
+    if survey.spellings is None or named_like_code(name):
+        return True
+    digits = [text for text in survey.spellings if text.isdigit()]
+    widths, unique = set(map(len, digits)), len(survey.spellings) == survey.filled
+    serial = unique and survey.highest - min(map(int, digits)) < 2 * survey.filled
+    # A postcode fills its width, but for the few that start with a zero.
+    postal = min(widths) >= 5 and 2 * survey.padded < survey.filled
+    return len(widths) > 1 or serial or postal or (unique and min(widths) >= 6)
+
+
+def _top_class(survey: Survey) -> dict[str, float]:
+    """The likes of '75+ years' with its number, if no value is higher."""
+    units = {unit.removesuffix("s") for unit in _units(survey)}
+    found = {
+        word: float(top["number"].replace(",", "."))
+        for word in survey.words
+        if (top := _OPEN_ENDED.fullmatch(word)) and (top["over"] or top["plus"] or top["more"])
+        if not survey.numbers_by_unit or top["unit"].removesuffix("s") in units
+    }
+    return found if len(found) == 1 and min(found.values()) >= survey.highest else {}
 
 
 def _number_rule(name: str, survey: Survey, conventions: Conventions, chosen: bool) -> NumberRule:
@@ -187,6 +231,13 @@ def _number_rule(name: str, survey: Survey, conventions: Conventions, chosen: bo
             f"The column '{name}' is in '{units[1]}' here, but was in '{earlier}' in training. "
             "Convert it."
         )
+    # A stored 0.45 and a written 45% may be the same thing, or may not.
+    stored_bare = conventions.stored_before and name not in conventions.earlier.units
+    if chosen and units[1:] == ("%",) and stored_bare:
+        raise FileError(
+            f"The column '{name}' holds percentages here, but held plain numbers in training, "
+            "which could have been 45 or 0.45 for 45%. Write it as it was then, or train again."
+        )
     notes = [f"Read '{name}' as numbers, without the '{units[1]}'."] if units[1:] else []
     marks, doubtful = survey.decimal_marks, survey.doubtful_number
     if len(marks) != 1 and len(conventions.decimal_marks) == 1:
@@ -200,8 +251,10 @@ def _number_rule(name: str, survey: Survey, conventions: Conventions, chosen: bo
     if doubtful and decimal and decimal not in doubtful and not survey.decimal_marks:
         notes.append(f"In '{name}', read '{doubtful}' as having a thousands mark.")
     exact = not (survey.has_fractions or survey.has_huge or len(survey.decimal_marks) > 1)
-    whole = exact and count == survey.rows
-    return NumberRule(decimal, units, whole, " ".join(notes))
+    top = _top_class(survey)
+    notes += [f"In '{name}', read '{text}' as {number:g}." for text, number in top.items()]
+    whole = exact and count == survey.rows and not any(number % 1 for number in top.values())
+    return NumberRule(decimal, units, whole, " ".join(notes), top)
 
 
 def _could_be_either(number: str, survey: Survey, separator: str) -> bool:
@@ -231,7 +284,7 @@ def _date_rule(name: str, survey: Survey, conventions: Conventions, chosen: bool
         )
     day_first = min(orders, default=True)
     order = f"Read the dates in '{name}' with the {'day' if day_first else 'month'} first."
-    return DateRule(day_first, chosen, order if survey.doubtful_date else "")
+    return DateRule(day_first, chosen, order if survey.doubtful_date else "", conventions.blanks)
 
 
 def _text_rule(name: str, survey: Survey, chosen: bool) -> TextRule:

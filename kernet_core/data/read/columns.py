@@ -130,7 +130,8 @@ class _Plan:
         as_text = [survey for position, survey in enumerate(surveys) if position not in grid.typed]
         written = Conventions.of(as_text, options, grid.separator)
         stored = replace(written, decimal_marks={"."})
-        rules, notes = {}, list(grid.notes)
+        # Each pass over a file repeats its notes.
+        rules, notes = {}, list(dict.fromkeys(grid.notes))
         for name, at in _kept(grid, surveys).items():
             if columns is None or name in columns:
                 marks = stored if at in grid.typed else written

@@ -1,5 +1,6 @@
 """Text files whose fields are set apart by commas, semicolons, tabs, bars or spaces."""
 
+import codecs
 import csv
 import io
 import re
@@ -15,6 +16,7 @@ import pyarrow.compute as pc
 from chardet import EncodingEra
 from pyarrow import csv as arrow_csv
 
+from kernet_core.data.read import limits
 from kernet_core.data.read.layout import (
     SAMPLE_ROWS,
     Grid,
@@ -22,8 +24,10 @@ from kernet_core.data.read.layout import (
     batches_of,
     filled,
     find_header,
+    is_figure,
     shortened,
 )
+from kernet_core.data.read.options import ReadOptions
 from kernet_core.data.read.sources import Source
 from kernet_core.errors import FileError
 from kernet_core.phrases import counted
@@ -33,11 +37,14 @@ BLOCK_BYTES = 2**21
 # Comments, Markdown's fences, psql's rules and DOS's end mark. Order numbers like #1001 are data.
 _COMMENT = re.compile(r"#(?!\d)|```|---|\x1a")
 _MAX_NOTES = 20
+_LETTERS_TO_JUDGE = 8
+_WESTERN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _ENDS_INSIDE_QUOTES = re.compile(rb'[,;\t|]"[^"\r\n\0]+')
 
 
-def read_delimited(source: Source) -> Grid:
-    lines, encoding = _first_lines(source)
+def read_delimited(source: Source, options: ReadOptions) -> Grid:
+    encoding = _encoding(source, options)
+    lines = _first_lines(source, encoding)
     comments = next((at for at, line in enumerate(lines) if not line.startswith("#")), 0)
     separator = _separator(lines[comments:])
     reader = _split(lines, separator)
@@ -52,8 +59,8 @@ def read_delimited(source: Source) -> Grid:
     _check_extent(source, skipped_lines, len(names))
 
     notes = header.notes
-    if not encoding.startswith("utf"):
-        notes.append(f"Read the text as {encoding}. If letters look wrong, save it as UTF-8.")
+    if not encoding.startswith("utf") and not options.encoding:
+        notes.append(f"Read the text as {encoding}. If letters look wrong, name its encoding.")
     # One short row is damage. Many mean that the export leaves off blanks at the end of a row.
     trimmed = sum(len(row) < len(names) for row in body) > max(2, 0.02 * len(body))
     text = _Text(source, encoding, separator, skipped_lines, len(names), notes)
@@ -62,26 +69,44 @@ def read_delimited(source: Source) -> Grid:
     return Grid(names, lambda: text.batches(fast, trimmed), notes, separator)
 
 
-def _first_lines(source: Source) -> tuple[list[str], str]:
-    """The whole lines at the start of the file, and their encoding."""
+def _encoding(source: Source, options: ReadOptions) -> str:
+    if options.encoding and options.earlier_file is None:
+        return _without_mark(options.encoding)
     with source.unpacked() as file:
         head = file.read(BLOCK_BYTES)
+    # A few accents are too little to go by, and are most often Western European.
+    few = len(set(head.translate(None, bytes(range(128))))) < _LETTERS_TO_JUDGE
     found = chardet.detect(
-        head, encoding_era=EncodingEra.MODERN_WEB, max_bytes=BLOCK_BYTES, compat_names=False
+        head,
+        encoding_era=EncodingEra.MODERN_WEB,
+        max_bytes=BLOCK_BYTES,
+        compat_names=False,
+        include_encodings=_WESTERN if few else None,
     )["encoding"]
     if found is None:
         raise FileError(f"'{source.name}' is not a table or text. Export the data as CSV.")
-    encoding = found.replace("ascii", "utf-8")
+    # The encoding named for an earlier file gives way to Unicode.
+    if options.encoding and not found.startswith("utf"):
+        return _without_mark(options.encoding)
+    return found.replace("ascii", "utf-8")
+
+
+def _without_mark(encoding: str) -> str:
+    """The codec's name, and for UTF-8 the one that passes over a byte-order mark."""
+    name = codecs.lookup(encoding).name
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+def _first_lines(source: Source, encoding: str) -> list[str]:
+    """The whole lines at the start of the file."""
     with source.unpacked() as file:
         text = io.TextIOWrapper(file, encoding, newline="").read(BLOCK_BYTES)
     lines = list(islice(io.StringIO(text, newline=""), 20 * SAMPLE_ROWS))
     if len(text) == BLOCK_BYTES:
         lines.pop()
         if len(lines) < 2:
-            raise FileError(
-                f"'{source.name}' has lines too long for a table. Export fewer columns."
-            )
-    return lines, encoding
+            raise limits.line_too_long(source.name)
+    return lines
 
 
 def _check_extent(source: Source, skipped_lines: int, width: int) -> None:
@@ -155,7 +180,9 @@ def _is_remark(row: Row, width: int) -> bool:
     first = row[0].strip() if row else ""
     # A row with another separator in it is a record gone wrong, and must not vanish.
     sentence = len(row) == 1 and " " in first and max(map(first.count, ";\t|")) < max(width - 1, 2)
-    return sentence or not filled(row) or bool(_COMMENT.match(first))
+    # So is the likes of #A12 with numbers after it.
+    comment = bool(_COMMENT.match(first)) and (" " in first or not any(map(is_figure, row[1:])))
+    return sentence or not filled(row) or comment
 
 
 @dataclass(frozen=True)
@@ -203,7 +230,9 @@ class _Text:
         try:
             with self.source.open_arrow() as file:
                 yield from arrow_csv.open_csv(file, reading, parsing, converting)
-        except pa.ArrowInvalid:
+        except pa.ArrowInvalid as error:
+            if "straddl" in str(error):
+                raise limits.line_too_long(self.source.name) from None
             if misfits:
                 raise self._misfit(misfits[0]) from None
             raise

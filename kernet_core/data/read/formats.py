@@ -1,18 +1,23 @@
 """Tell a file's format from its first bytes, whatever its name, and open its cells."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from csv import Error as CsvError
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
-from python_calamine import CalamineError
+from python_calamine import CalamineError, PasswordError
 
+from kernet_core.data.read import limits
 from kernet_core.data.read.delimited import read_delimited
 from kernet_core.data.read.frames import read_parquet
 from kernet_core.data.read.layout import Grid
+from kernet_core.data.read.options import ReadOptions
 from kernet_core.data.read.sources import Source
+from kernet_core.data.read.statistical import SIGNATURES, read_statistical
 from kernet_core.data.read.workbooks import ZIP, read_workbook
 from kernet_core.errors import FileError
 
@@ -22,15 +27,19 @@ _FOREIGN = {
     "a PDF document": (b"%PDF",),
     "a web page or XML": (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"),
     "JSON": (b'{"', b"[{", b"{\n", b"[\n", b"{\r", b"[\r"),
-    "an SPSS data file": (b"$FL2", b"$FL3"),
-    "a SAS data file": (b"HEADER RECORD*", b"\0" * 12 + b"\xc2\xea"),
-    "a Stata data file": (b"<stata_dta>",),
     "an R data file": (b"X\n\0\0", b"RDX2", b"RDX3"),
     "an archive": (b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd"),
 }
+_FAILURES = (
+    *(OSError, UnicodeError, EOFError, MemoryError, ParseError),
+    *(zlib.error, zipfile.BadZipFile, CalamineError, pa.ArrowException),
+)
+# Under a limit on memory, starting a thread is often what fails first.
+_NO_MEMORY = re.compile(r"(?i)alloc.*(fail|memory)|bad_alloc|out of memory|launch worker thread")
+_TOO_MANY_CELLS = re.compile(r"(?i)too large|too many|exceed|limit")
 
 
-def open_grid(source: Source, sheet: str | None) -> Grid:
+def open_grid(source: Source, options: ReadOptions) -> Grid:
     source.check_size()
     with source.unpacked() as file:
         start = file.read(32)
@@ -40,11 +49,15 @@ def open_grid(source: Source, sheet: str | None) -> Grid:
                 f"'{source.name}' is {kind}, which Kernet cannot read as a table. "
                 "Export the data as CSV, Excel or Parquet."
             )
-    if not start.startswith((ZIP, _OLD_EXCEL, _PARQUET)):
-        return read_delimited(source)
+    if not start.startswith((ZIP, _OLD_EXCEL, _PARQUET, *SIGNATURES)):
+        return read_delimited(source, options)
     if source.is_gzip:
-        raise FileError(f"'{source.name}' is a gzipped Excel or Parquet file. Unpack it first.")
-    return read_parquet(source) if start.startswith(_PARQUET) else read_workbook(source, sheet)
+        raise FileError(f"'{source.name}' is gzipped, but is not a text file. Unpack it first.")
+    if start.startswith(SIGNATURES):
+        return read_statistical(source, start, options)
+    if start.startswith(_PARQUET):
+        return read_parquet(source)
+    return read_workbook(source, options.sheet)
 
 
 @contextmanager
@@ -54,25 +67,29 @@ def explained_failures(name: str) -> Iterator[None]:
         yield
     except PermissionError:
         raise FileError(f"'{name}' may not be read. Check its permissions.") from None
+    except PasswordError:
+        raise FileError(f"'{name}' has a password. Save a copy without one.") from None
     except CsvError:
-        raise FileError(
-            f"'{name}' has a field too long for a table. Look for a quotation mark that is "
-            "never closed."
-        ) from None
-    except (
-        OSError,
-        UnicodeError,
-        EOFError,
-        zlib.error,
-        zipfile.BadZipFile,
-        CalamineError,
-        pa.ArrowException,
-    ) as error:
-        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
-            raise FileError(
-                f"'{name}' has letters in an encoding that its first lines do not show, or was "
-                "cut off. Save it again as UTF-8 CSV."
-            ) from None
-        raise FileError(
-            f"'{name}' is damaged or was cut off ({str(error)[:200]}). Export or upload it again."
-        ) from None
+        raise limits.line_too_long(name) from None
+    except _FAILURES as error:
+        raise FileError(f"'{name}' {_cause(error)}") from None
+
+
+def _cause(error: BaseException) -> str:
+    said = str(error)[:200]
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(said):
+        return (
+            "does not fit in the memory that is free. Close other programs, or export fewer rows "
+            "or columns."
+        )
+    if isinstance(error, CalamineError) and _TOO_MANY_CELLS.search(said):
+        return (
+            f"has a sheet that is too large to read ({said}). Delete any cells far from the table, "
+            "or export it as CSV."
+        )
+    if isinstance(error, UnicodeError) or "invalid UTF8" in said:
+        return (
+            "has letters that do not fit the encoding that it was read in, or was cut off. "
+            "Save it again as UTF-8 CSV, or name its encoding."
+        )
+    return f"is damaged or was cut off ({said}). Export or upload it again."

@@ -79,7 +79,8 @@ def _arrow_grid(
 
 
 def _read_pandas(frame: pd.DataFrame) -> Grid:
-    columns, names, notes, typed = [], [], [], set()
+    columns: list[pa.Array] = []
+    names, notes, typed = [], [], set()
     for name, values in (*_index_columns(frame), *frame.items()):
         column, own_marks = series_column(values)
         if column is None:

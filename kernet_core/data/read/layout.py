@@ -38,6 +38,7 @@ class Grid:
     typed: frozenset[int] = frozenset()
     sheets: tuple[str, ...] = ()
     only_data: bool = False
+    labels: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def find_header(name: str, rows: Sequence[Row]) -> Header:
     at = max(
         _name_rows(rows, plain, numeric), key=lambda at: _rank(rows, at, plain), default=wide[0]
     )
-    if numeric and not _words(rows[at], numeric) and any(map(_is_figure, rows[at])):
+    if numeric and not _words(rows[at], numeric) and any(map(is_figure, rows[at])):
         # This row is data, so the names are on a line that starts with '#', or nowhere.
         above = [earlier for earlier in used if earlier < at and filled(rows[earlier]) > 1]
         if not above:
@@ -117,7 +118,7 @@ def shortened(text: str) -> str:
     return line if len(line) <= 60 else f"{line[:60]}…"
 
 
-def _is_figure(cell: str) -> bool:
+def is_figure(cell: str) -> bool:
     return bool(_FIGURE.fullmatch(cell.strip()))
 
 
@@ -126,7 +127,7 @@ def _numeric_columns(rows: Sequence[Row]) -> set[int]:
     for row in rows[-min(20, (len(rows) + 1) // 2) :]:
         for position, cell in enumerate(row):
             if cell.strip() not in BLANK_MARKERS:
-                votes[position] += 1 if _is_figure(cell) else -1
+                votes[position] += 1 if is_figure(cell) else -1
     return {position for position, vote in votes.items() if vote > 0}
 
 
@@ -135,7 +136,7 @@ def _words(row: Row, columns: set[int]) -> dict[int, str]:
     return {
         position: cell
         for position, cell in cells.items()
-        if cell not in BLANK_MARKERS and not _is_figure(cell)
+        if cell not in BLANK_MARKERS and not is_figure(cell)
     }
 
 
@@ -143,7 +144,7 @@ def _name_rows(rows: Sequence[Row], plain: list[int], numeric: set[int]) -> Iter
     """The rows above the records that have a word over every column of numbers."""
     records = 0
     for at in plain:
-        words, figures = _words(rows[at], numeric), any(map(_is_figure, rows[at]))
+        words, figures = _words(rows[at], numeric), any(map(is_figure, rows[at]))
         # Row names have no heading, and may shift the others along by one.
         if words and not figures and numeric <= {0, len(rows[at]), *words}:
             yield at
@@ -161,7 +162,7 @@ def _rank(rows: Sequence[Row], at: int, plain: list[int]) -> tuple[bool, int, bo
 def _is_caption(row: Row, others: Sequence[Row], numeric: set[int]) -> bool:
     """Whether a row holds units or labels: words over numbers, and nothing that recurs below."""
     words = set(_words(row, numeric).values())
-    if not words or any(map(_is_figure, row)):
+    if not words or any(map(is_figure, row)):
         return False
     own = {cell for cell in enumerate(row) if cell[1].strip() not in BLANK_MARKERS}
     if any(own.intersection(enumerate(other)) for other in others):

@@ -32,3 +32,10 @@ def check_shape(name: str, rows: int = 0, columns: int = 0) -> None:
                 f"'{name}' has at least {count:,} {what}, and the limit is {limit:,}. "
                 "Export a sample of the rows, or fewer columns."
             )
+
+
+def line_too_long(name: str) -> FileError:
+    return FileError(
+        f"'{name}' has a cell or lines too long for a table. Leave out any column that holds "
+        "whole documents or pictures, and look for a quotation mark that is never closed."
+    )

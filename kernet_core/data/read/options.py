@@ -45,8 +45,16 @@ class ReadOptions:
     day_first: bool | None = None
     sheet: str | None = None
     earlier_file: EarlierFile | None = field(default=None, compare=False)
+    encoding: str | None = None
 
     def check(self) -> None:
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise SettingError(
+                f"There is no encoding called '{self.encoding}'. Give a name such as utf-8, "
+                "windows-1252, windows-1250 or shift-jis."
+            ) from None
         if self.decimal not in (None, ".", ","):
             raise SettingError(f"The decimal mark must be '.' or ',', not '{self.decimal}'.")
         for name, wanted in self.types.items():
@@ -68,6 +76,7 @@ class ReadOptions:
             "decimal": self.decimal,
             "date_order": {None: None, True: "day", False: "month"}[self.day_first],
             "sheet": self.sheet,
+            "encoding": self.encoding,
         }
 
     def updated(self, options: Mapping[str, Any]) -> "ReadOptions":
@@ -92,4 +101,5 @@ class ReadOptions:
             day_first=self.day_first if order is None else order == "day",
             sheet=options.get("sheet"),
             earlier_file=self.earlier_file,
+            encoding=options.get("encoding") or self.encoding,
         )

@@ -1,5 +1,6 @@
-"""The one reader: CSV, TSV, gzip, Excel or Parquet to a table with numbers as numbers."""
+"""The one reader: a file of any format to a table with numbers as numbers."""
 
+import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from os import PathLike
@@ -29,12 +30,14 @@ def read_table(
     decimal: Literal[".", ","] | None = None,
     day_first: bool | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Read a file into a DataFrame: numbers as numbers, dates as dates, repeated text as category.
 
     `blanks` names further blank markers, and `types` sets columns to "number", "category" or
-    "date". `decimal` and `day_first` settle what the file leaves open. Words among numbers or
-    dates become blanks, and `frame.attrs["strays"]` counts them by column.
+    "date". `decimal`, `day_first` and `encoding` settle what the file leaves open. Words among
+    numbers or dates become blanks, and `frame.attrs["strays"]` counts them by column. Those, and
+    every line or column that is skipped, come with a warning.
     """
     if isinstance(source, str | PathLike):
         source = Path(source)
@@ -43,8 +46,11 @@ def read_table(
         content = content.encode() if isinstance(content, str) else content
         source = Upload(str(getattr(source, "name", "the file")), content)
     markers = (blanks,) if isinstance(blanks, str) else tuple(map(str, blanks))
-    table = load_table(source, ReadOptions(markers, dict(types or {}), decimal, day_first, sheet))
+    options = ReadOptions(markers, dict(types or {}), decimal, day_first, sheet, encoding=encoding)
+    table = load_table(source, options)
     table.check_types()
+    if losses := table.losses:
+        warnings.warn(f"In '{table.name}': {' '.join(losses)}", stacklevel=2)
     if table.strays:
         table.frame.attrs["strays"] = table.strays
     return table.frame
@@ -55,12 +61,12 @@ def load_table(source: str | Path | Upload, options: ReadOptions = _DEFAULTS) ->
     options.check()
     opened = Source(source if isinstance(source, Upload) else Path(source))
     with explained_failures(opened.name):
-        grid = open_grid(opened, options.sheet)
+        grid = open_grid(opened, options)
         typed = read_whole(opened.name, grid, options)
         digest = digest_of(
             opened.digest(), replace(options, types={}), sorted(options.types.items())
         )
-    return Table(opened.name, digest, **vars(typed), sheets=grid.sheets)
+    return Table(opened.name, digest, **vars(typed), sheets=grid.sheets, labels=grid.labels)
 
 
 def iter_frames(
@@ -84,7 +90,7 @@ class Scan:
         options.check()
         source = Source(Path(path), streamed=True)
         with explained_failures(source.name):
-            grid = open_grid(source, options.sheet)
+            grid = open_grid(source, options)
             size = min(chunk_rows, _CHUNK_CELLS // max(len(grid.names), 1))
             self._surveyed = Surveyed(source.name, grid, options, size)
         self.name, self.columns = source.name, self._surveyed.columns

@@ -50,7 +50,7 @@ class StoredCells(Cells):
             self.filled &= ~self.numbers.blank
 
     @cached_property
-    def values(self) -> pa.Array:  # type: ignore[override]
+    def values(self) -> pa.Array:
         return pc.if_else(self.filled, as_text(self._stored), None)
 
     @cached_property
@@ -178,5 +178,5 @@ def _in_days(durations: Any) -> Any:
 
 def _in_utc(moment: datetime.date | None) -> datetime.datetime | None:
     if not isinstance(moment, datetime.datetime):
-        return moment and datetime.datetime.combine(moment, datetime.time())
+        return datetime.datetime.combine(moment, datetime.time()) if moment else None
     return moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta())

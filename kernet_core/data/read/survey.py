@@ -27,6 +27,7 @@ class Survey:
     dates: int = 0
     padded: int = 0
     too_long: int = 0
+    highest: float = -np.inf
     declared_levels: bool = False
     has_fractions: bool = False
     has_huge: bool = False
@@ -83,6 +84,7 @@ class Survey:
         found = ~np.isnan(numbers)
         if not found.any():
             return found
+        self.highest = max(self.highest, np.fmax.reduce(numbers))
         if text.units is None:
             self.numbers_by_unit[""] += cells.count(found)
         else:

@@ -19,6 +19,7 @@ from kernet_core.data.read.frames import read_frame
 from kernet_core.data.read.number_text import matches
 from kernet_core.data.read.options import ColumnType, ReadOptions
 from kernet_core.errors import SettingError
+from kernet_core.phrases import counted, quoted_list
 
 _DATE_NAME = re.compile(r"(?<!to )\b(date|timestamp)\b|(dt|\b(at|on|created|start|end))$")
 
@@ -27,7 +28,8 @@ _DATE_NAME = re.compile(r"(?<!to )\b(date|timestamp)\b|(dt|\b(at|on|created|star
 class Table:
     """`strays` counts the words that were read as blanks in columns of numbers or dates.
 
-    `stray_rows` says where they were. `digest` changes with any byte or option.
+    `stray_rows` says where they were. `digest` changes with any byte or option. `labels` holds
+    the descriptions that a SAS, SPSS or Stata file gives its columns.
     """
 
     name: str
@@ -38,6 +40,7 @@ class Table:
     notes: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
     stray_rows: dict[str, Ints] = field(default_factory=dict, repr=False)
+    labels: dict[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def from_frame(cls, name: str, frame: Any, options: ReadOptions | None = None) -> "Table":
@@ -54,6 +57,15 @@ class Table:
         """The unit of time, such as "days", that a column's cells name or store. Else ""."""
         return self.options.time_unit(column)
 
+    @property
+    def losses(self) -> list[str]:
+        """A sentence for everything in the file that is not in the frame."""
+        return [note for note in self.notes if note.startswith("Skipped")] + [
+            f"Read {counted(sum(words.values()), 'cell')} of '{name}' as blank: "
+            f"{quoted_list(list(words), 3)}."
+            for name, words in self.strays.items()
+        ]
+
     def check_types(self) -> None:
         """Refuse a type that was set for no column, and so had no effect."""
         for name in self.options.types:
@@ -63,10 +75,13 @@ class Table:
     @cached_property
     def columns(self) -> pd.DataFrame:
         """One row per column: its type, its numbers of blanks and distinct values, an example."""
-        return pd.DataFrame(
+        columns = pd.DataFrame(
             [_describe(str(name), column) for name, column in self.frame.items()],
             columns=["column", "type", "blanks", "distinct", "example"],
         )
+        if self.labels:
+            columns["label"] = columns["column"].map(self.labels).fillna("")
+        return columns
 
 
 def column_type(column: pd.Series) -> ColumnType:

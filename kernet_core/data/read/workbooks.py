@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks: which sheet holds the data, and its cells as text."""
+"""Excel and OpenDocument workbooks: which sheet holds the data, and its cells as they are shown."""
 
 import datetime
 import re
@@ -6,13 +6,22 @@ import zipfile
 from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from kernet_core.data.read import limits
 from kernet_core.data.read.layout import SAMPLE_ROWS, Grid, find_header
 from kernet_core.data.read.sources import Source
 from kernet_core.data.read.stored import cell_text, column_of
+from kernet_core.data.read.xlsx import UNCALCULATED, Shown, as_shown
 from kernet_core.errors import FileError
+from kernet_core.phrases import counted
 
 ZIP = b"PK\x03\x04"
 _TYPED_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d\d")
@@ -20,15 +29,31 @@ _MIN_DAYS_TO_JUDGE = 8
 
 
 def read_workbook(source: Source, sheet: str | None) -> Grid:
-    chosen, sheets = _open_sheet(source, sheet)
+    chosen, sheets, astray = _open_sheet(source, sheet)
     source.check_shape(chosen.height, chosen.width)
-    cells: list[list[Any]] = chosen.to_python()
-    header = find_header(source.name, [list(map(cell_text, row)) for row in cells[:SAMPLE_ROWS]])
+    cells: list[list[Any]] = chosen.to_python(preserve_errors=True)
+    merges = _merges(chosen)
+    _fill_down(cells, merges)
+    header = find_header(
+        source.name, [[cell_text(_plain(cell)) for cell in row] for row in cells[:SAMPLE_ROWS]]
+    )
     if len(sheets) > 1:
         header.notes.append(f"Read the sheet '{chosen.name}', one of {len(sheets)}.")
+    if astray:
+        header.notes.append(f"Skipped what lies far from the table, in {', '.join(astray)}.")
+    if merges := [merge for merge in merges if merge[0].start >= header.body]:
+        _fill_across(cells, merges)
+        header.notes.append(
+            f"Gave the value of {counted(len(merges), 'merged cell')} to every cell covered."
+        )
     columns, typed = [], set()
     for at, name in enumerate(header.names):
-        column = [row[at] for row in cells[header.body :]]
+        column = [_plain(row[at]) for row in cells[header.body :]]
+        if formulas := column.count(UNCALCULATED):
+            header.notes.append(
+                f"Skipped {counted(formulas, 'formula')} in '{name}' with no stored value. To "
+                "store them, open the workbook in a spreadsheet program and save it."
+            )
         if _has_swapped_dates(column):
             column = [_swapped(cell) for cell in column]
             header.notes.append(
@@ -44,26 +69,66 @@ def read_workbook(source: Source, sheet: str | None) -> Grid:
     )
 
 
-def _open_sheet(source: Source, sheet: str | None) -> tuple[CalamineSheet, tuple[str, ...]]:
+def _open_sheet(
+    source: Source, sheet: str | None
+) -> tuple[CalamineSheet, tuple[str, ...], list[str]]:
+    """The sheet, the names of all, and the far-off cells that were taken out of it."""
     with source.open() as file:
+        shown, is_ods = Shown(file), False
         if file.read(4) == ZIP:
             members = zipfile.ZipFile(file).infolist()
             if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
                 raise FileError(f"'{source.name}' is a ZIP archive, not a workbook. Unpack it.")
             size = sum(member.file_size for member in members)
             limits.check_bytes(source.name, size, limits.MAX_UNPACKED_WORKBOOK_BYTES, unpacked=True)
-        file.seek(0)
-        workbook = CalamineWorkbook.from_filelike(file)
+            shown = as_shown(file)
+            is_ods = any(member.filename == "content.xml" for member in members)
+        shown.file.seek(0)
+        workbook = CalamineWorkbook.from_filelike(shown.file)
     sheets = tuple(workbook.sheet_names)
     if sheet is not None and sheet not in sheets:
         raise FileError(
             f"'{source.name}' has no sheet '{sheet}'. Choose one of: {', '.join(sheets)}."
         )
-    shown = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    names = (shown or sheets) if sheet is None else [sheet]
-    candidates = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    names = (visible or sheets) if sheet is None else [sheet]
+    candidates = (workbook.get_sheet_by_name(name, load_merged_cells=not is_ods) for name in names)
     # A cover sheet or a codebook often comes first, and the data is the largest.
-    return max(candidates, key=lambda found: found.height * found.width), sheets
+    chosen = max(candidates, key=lambda found: found.height * found.width)
+    return chosen, sheets, shown.astray.get(chosen.name, [])
+
+
+def _merges(sheet: CalamineSheet) -> list[tuple[range, range]]:
+    """The rows and columns of each merged cell, counted from the first that hold anything."""
+    try:
+        merged = sheet.merged_cell_ranges
+    except (MergedCellsNotLoaded, MergedCellsNotSupported):
+        return []
+    top, left = sheet.start or (0, 0)
+    return [
+        (
+            range(first[0] - top, min(last[0] - top + 1, sheet.height)),
+            range(first[1] - left, min(last[1] - left + 1, sheet.width)),
+        )
+        for first, last in merged
+        if 0 <= first[0] - top < sheet.height and 0 <= first[1] - left < sheet.width
+    ]
+
+
+def _fill_down(cells: list[list[Any]], merges: list[tuple[range, range]]) -> None:
+    """A merged cell keeps its value in its first row only, and means it for all of them."""
+    for rows, columns in merges:
+        for row in rows[1:]:
+            if any(cell != "" for cell in cells[row]):
+                cells[row][columns[0]] = cells[rows[0]][columns[0]]
+
+
+def _fill_across(cells: list[list[Any]], merges: list[tuple[range, range]]) -> None:
+    """The same across a record's columns. A title or a footnote stays one cell."""
+    for rows, columns in merges:
+        for row in (cells[at] for at in rows):
+            if sum(cell != "" for cell in row) > 1:
+                row[columns.start : columns.stop] = [row[columns[0]]] * len(columns)
 
 
 def _has_swapped_dates(column: list[Any]) -> bool:
@@ -75,6 +140,11 @@ def _has_swapped_dates(column: list[Any]) -> bool:
     stored = [cell for cell in column if isinstance(cell, datetime.date)]
     enough = len(set(stored)) >= _MIN_DAYS_TO_JUDGE and 2 * len(typed) >= len(stored)
     return enough and all(date.day <= 12 for date in stored)
+
+
+def _plain(cell: Any) -> Any:
+    """An error, such as #DIV/0!, is the word that a CSV export would hold."""
+    return cell.value if type(cell) is CellError else cell
 
 
 def _swapped(cell: Any) -> Any:
