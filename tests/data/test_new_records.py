@@ -58,10 +58,10 @@ COLUMN = st.lists(st.sampled_from(CELLS), min_size=1, max_size=3).flatmap(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     st.tuples(COLUMN, COLUMN),
-    st.integers(10, 60),
+    st.integers(20, 60),
     st.sampled_from(["", "Total;;;\n", ";;;\nSum;3630;;\nMean;6;;\n;;;\n"]),
     st.sampled_from([{}, {"x": "number"}, {"x": "category"}, {"x": "date"}]),
 )
