@@ -12,9 +12,10 @@ from kernet_core.charts.figure import KeyEntry
 from kernet_core.charts.kaplan_meier import Drawing, curves_chart, curves_title
 from kernet_core.storage.summary import Rule
 
-_LINE = 14
-_QUESTION_WIDTH, _LEAF_WIDTH = 0.74, 1.25
-_LETTERS_ACROSS = 128
+_LINE, _PITCH = 14, 68
+# Shares of the width. Each question has a band to itself, so it can be wider than a step.
+_STEP, _FORK, _QUESTION_WIDTH, _LEAF_WIDTH = 9, 3, 34, 26
+_QUESTION_LETTERS, _LEAF_LETTERS = 31, 24
 _KEY = (
     "A blank answers no. Each end counts those who reach it, and how many the model puts there too"
 )
@@ -22,34 +23,34 @@ _KEY = (
 
 def flowchart(found: RuleFindings) -> Chart:
     tree, colours = found.tree, set_colours(found.sets)
-    depth = _depth(tree.root)
-    letters = _LETTERS_ACROSS / (depth + _LEAF_WIDTH)
+    leaves_at = (_depth(tree.root) - 1) * _STEP + _QUESTION_WIDTH + _FORK
     ends = iter(found.leaves.itertuples())
     boxes: list[dict[str, Any]] = []
     links: list[dict[str, Any]] = []
     bottom = 0.0
 
-    def place(rule: Rule, level: int) -> tuple[float, float]:
+    def place(rule: Rule, x: float) -> tuple[float, float]:
         """Add the boxes from here on, and give the point at which a link reaches this one."""
         nonlocal bottom
         if not (rule.question and rule.yes and rule.no):
-            name, width = found.sets.names[rule.group], int(letters * _LEAF_WIDTH)
-            text = f"{wrapped(name, width, max_lines=2)}\n{_tally(next(ends), found.noun)}"
-            x, y, bottom = float(depth), bottom + 34, bottom + 68
-            boxes.append(_box(x, _LEAF_WIDTH, y, text, name, colours[rule.group]))
-            return x, y
-        sides = {"yes": place(rule.yes, level + 1), "no": place(rule.no, level + 1)}
-        y, fork = (sides["yes"][1] + sides["no"][1]) / 2, level + _QUESTION_WIDTH / 2
-        question = f"{tree.words([rule.question])}?"
-        text = wrapped(question, int(letters * _QUESTION_WIDTH), max_lines=3)
-        boxes.append(box := _box(level, _QUESTION_WIDTH, y, text, question, GREY))
-        for (answer, (x, to)), edge in zip(sides.items(), (box["top"], box["bottom"]), strict=True):
-            links.append({"x": fork, "x2": fork, "y": edge, "y2": to, "text": ""})
-            links.append({"x": fork, "x2": x, "y": to, "y2": to, "text": answer})
-        return level, y
+            name, y = found.sets.names[rule.group], bottom + _PITCH / 2
+            text = f"{wrapped(name, _LEAF_LETTERS, 2)}\n{_tally(next(ends), found.noun)}"
+            boxes.append(_box(leaves_at, _LEAF_WIDTH, y, text, name, colours[rule.group]))
+            bottom += _PITCH
+            return leaves_at, y
+        yes = place(rule.yes, x + _STEP)
+        y, question = bottom, f"{tree.words([rule.question])}?"
+        no, text = place(rule.no, x + _STEP), wrapped(question, _QUESTION_LETTERS, 2)
+        boxes.append(box := _box(x, _QUESTION_WIDTH, y, text, question, GREY))
+        for answer, (end, to), edge in (("yes", yes, box["top"]), ("no", no, box["bottom"])):
+            links.append({"x": x + _FORK, "x2": x + _FORK, "y": edge, "y2": to, "text": ""})
+            links.append({"x": x + _FORK, "x2": end, "y": to, "y2": to, "text": answer})
+        return x, y
 
     place(tree.root, 0)
-    x = alt.X("x:Q", scale=alt.Scale(domain=[0, depth + _LEAF_WIDTH], nice=False), axis=None)
+    x = alt.X(
+        "x:Q", scale=alt.Scale(domain=[0, max(100, leaves_at + _LEAF_WIDTH)], nice=False), axis=None
+    )
     y, top = (alt.Y(f"{field}:Q", scale=None, axis=None) for field in ("y", "top"))
     words = alt.Text("text:N")
     layers = [

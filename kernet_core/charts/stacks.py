@@ -49,10 +49,7 @@ def stack_chart(title: str, everyone: Observed, unit: str) -> Chart:
 
 def fates_chart(findings: Findings, unit: str) -> Chart:
     """A panel per set. Vega's own facets cannot shrink to the page, so they are placed here."""
-    return panels_chart(findings.outcomes, findings.label, unit, findings.is_history)
-
-
-def panels_chart(outcomes: Outcomes, label: str, unit: str, from_row: bool) -> Chart:
+    outcomes, kind = findings.outcomes, "group" if findings.sets.are_groups else "cluster"
     bands, ticks = _bands(outcomes), outcomes.outlines().ticks
     sets = bands["set"].unique().astype(int)
     across = len(sets) if 0 < len(sets) <= _ACROSS + 1 else _ACROSS
@@ -82,7 +79,7 @@ def panels_chart(outcomes: Outcomes, label: str, unit: str, from_row: bool) -> C
     }
     x = alt.X(
         "x:Q",
-        title=time_title(unit, "from each row" * from_row),
+        title=time_title(unit, "from each row" * findings.is_history),
         scale=alt.Scale(domain=[0, across - 1 + _WIDTH_USED], nice=False),
         axis=alt.Axis(labels=False, ticks=False, domain=False, grid=False),
     )
@@ -102,7 +99,9 @@ def panels_chart(outcomes: Outcomes, label: str, unit: str, from_row: bool) -> C
         _hover(x=x, y=_pixels("middle")),
     ]
     height = int(max(top, default=0)) + _PANEL + _FOOT - 6
-    return Chart.of(f"What became of each, {label}", layers, height, **tables).with_key(_KEY)
+    return Chart.of(
+        f"What became of each {kind}, {findings.label}", layers, height, **tables
+    ).with_key(_KEY)
 
 
 def _bands(outcomes: Outcomes) -> pd.DataFrame:
@@ -139,4 +138,6 @@ def _names(outcomes: Outcomes) -> list[str]:
 
 
 def _colour(outcomes: Outcomes) -> alt.Color:
-    return colour_by_name(_names(outcomes), [*CAUSE_COLOURS[: len(outcomes.causes)], FREE_COLOUR])
+    return colour_by_name(
+        _names(outcomes), [*CAUSE_COLOURS[: len(outcomes.causes)], FREE_COLOUR], 100
+    )
