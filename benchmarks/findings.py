@@ -1,89 +1,123 @@
-"""How often groups are claimed in pure noise, and how often a record's band covers the truth.
+"""Whether groups recur, how much of the model they keep, and how often noise passes for them.
 
-python -m benchmarks.findings
+python -m benchmarks.findings               every part
+python -m benchmarks.findings recurrence    or noise, update
 """
 
-from collections.abc import Callable
+import os
+import sys
+import tempfile
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import adjusted_rand_score
 
+import kernet_core as kc
+from benchmarks.cohorts import Split, survset_splits
 from benchmarks.tables import print_table
-from kernet_core.analysis.groups.findings import Findings
-from kernet_core.analysis.groups.grouping import superclusters
-from kernet_core.analysis.record.evidence import explain
-from kernet_core.analysis.training import Design, Fit
-from kernet_core.data.examples.simulate import Simulation, no_signal, planted_groups, subscribers
-from kernet_core.data.features.screening import Selection
-from kernet_core.data.outcome.cohort import build_cohort
-from kernet_core.data.outcome.definition import OutcomeDefinition
-from kernet_core.data.read.table import Table
+from kernet_core.analysis.groups.linkage import LINKAGES
+from kernet_core.data.examples.simulate import Simulation, no_signal, subscribers
 from kernet_core.models.kernet.estimator import SurvivalKernet
-from kernet_core.survival.outcome import Outcome
+from kernet_core.survival.metrics.brier import integrated_brier
+from kernet_core.workflow.study import Study
 
-# The records of one cohort share much of their error, so it takes many cohorts.
-NOISE_RUNS, COHORTS, RECORDS = 100, 40, 50
-# The band's width was set on seeds below this one.
-FIRST_SEED = 1000
-
-
-def straight_effects(n: int, seed: int) -> Simulation:
-    """Proportional hazards in five of ten features."""
-    rng = np.random.default_rng(seed)
-    features = pd.DataFrame(rng.normal(size=(n, 10))).add_prefix("x")
-    rates = np.exp(features.to_numpy()[:, :5] @ [0.7, -0.5, 0.4, 0.3, -0.2])
-    lifetime, watched = rng.exponential(12 / rates), rng.uniform(0, 48, n)
-    months = np.linspace(0, 48, 481)
-    outcome = Outcome(np.minimum(lifetime, watched), lifetime <= watched)
-    return Simulation(features, outcome, rates[:, None], months[None] / 12, months)
+# None of these was used to design the settled groups.
+COHORTS = ("actg", "TRACE", "acath", "LeukSurv", "dataDIVAT3", "Aids2", "uis", "nwtco", "prostate")
+N_GROUPS, NOISE_RUNS, FIRST_SEED = 4, 200, 1000
 
 
-SCENARIOS: list[tuple[Callable[[int, int], Simulation], int]] = [
-    (no_signal, 1000),
-    (straight_effects, 300),
-    (straight_effects, 3000),
-    (planted_groups, 6000),
-    (subscribers, 1000),
-    (subscribers, 5000),
-    (subscribers, 30_000),
-]
+def recurrence(split: Split) -> dict[str, list[float]]:
+    """Per linkage: agreement over three seeds and over three samples, and the share of skill."""
+    X, y, rng = split.X_train, split.y_train, np.random.default_rng(0)
+    parts = [rng.permutation(len(y))[: len(y) * 3 // 4] for _ in range(3)]
+    seeds = [kc.SurvivalKernet(random_state=seed).fit(X, y) for seed in range(3)]
+    samples = [
+        kc.SurvivalKernet(random_state=3 + n).fit(X.iloc[r], y[r]) for n, r in enumerate(parts)
+    ]
+    found = {}
+    for linkage in LINKAGES:
+        labels = [
+            [kc.superclusters(model, N_GROUPS, linkage).assign(split.X_test) for model in models]
+            for models in (seeds, samples)
+        ]
+        agreement = [
+            float(np.mean([adjusted_rand_score(*pair) for pair in combinations(each, 2)]))
+            for each in labels
+        ]
+        found[linkage] = [*agreement, *brier_gains(seeds[0], linkage, split)]
+    return found
 
 
-def claims_groups(simulated: Simulation, seed: int) -> bool:
-    """Whether the Clusters page would say that the default groups replicate."""
-    y = simulated.outcome
-    table = Table.from_frame("noise", simulated.features.assign(time=y.time, event=y.event))
-    cohort = build_cohort(table, OutcomeDefinition(("time",), "event"))
-    design = Design(cohort, Selection(list(simulated.features), {}), seed)
-    rows = design.rows[design.split[0]]
-    model = SurvivalKernet(random_state=seed).fit(rows.frame, rows.y)
-    held_out = Fit(model, design).held_out
-    assert held_out is not None
-    return Findings(held_out, superclusters(model).sets).replication.replicates
+def brier_gains(model: SurvivalKernet, linkage: str, split: Split) -> tuple[float, float]:
+    """The relative gain in Brier score over no features, of the groups' curves and of the model."""
+    groups, forecasts = (
+        kc.superclusters(model, N_GROUPS, linkage),
+        model.predict_survival(split.X_test),
+    )
+    trained = groups.assign(split.X_train)
+    members = [trained == group for group in range(groups.n_groups)]
+    curves = [kc.kaplan_meier(split.y_train[rows if rows.any() else ~rows]) for rows in members]
+    survival = np.array([c.at(np.minimum(forecasts.times, c.follow_up)) for c in curves])
+    by_group = kc.SurvivalCurves(forecasts.times, survival[groups.assign(split.X_test)])
+    nothing = model.clusters_.population[np.zeros(len(forecasts), dtype=int)]
+    none, ours, full = (integrated_brier(c, split.y_test) for c in (nothing, by_group, forecasts))
+    return 1 - ours / none, 1 - full / none
 
 
-def band_coverage(cohort: Simulation, new: Simulation, seed: int) -> tuple[float, float]:
-    """The share of new records whose band holds the truth at the median time, and its width."""
-    model = SurvivalKernet(random_state=seed).fit(cohort.features, cohort.outcome)
-    time, records = [np.median(cohort.outcome.time)], new.features
-    bands = [explain(model, records.iloc[[row]]).band(time) for row in range(len(records))]
-    (lower, upper), truth = np.squeeze(bands).T, new.true_curves().at(time)[:, 0]
-    return float(np.mean((lower <= truth) & (truth <= upper))), float(np.mean(upper - lower))
+def print_recurrence() -> None:
+    rows = [
+        (name, linkage, *figures)
+        for name in COHORTS
+        for linkage, figures in recurrence(survset_splits(name)[0]).items()
+    ]
+    columns = ["another seed", "other rows", "groups' gain", "model's gain"]
+    table = pd.DataFrame(rows, columns=["cohort", "linkage", *columns])
+    means = table.groupby("linkage", sort=False)[columns].mean()
+    means["share of skill"] = means["groups' gain"] / means["model's gain"]
+    print_table("Four settled groups", table.query("linkage == 'settled'").round(3))
+    print_table("Four groups, mean over the cohorts", means.round(3).reset_index())
+
+
+def study_of(simulated: Simulation, **options: object) -> Study:
+    table = simulated.features.assign(time=simulated.outcome.time, event=simulated.outcome.event)
+    return kc.study(table, time="time", event="event", **options)
+
+
+def print_noise() -> None:
+    sizes = [(150, 300, 1000, 2000)[run % 4] for run in range(NOISE_RUNS)]
+    claims = [
+        study_of(no_signal(n, seed), seed=seed, groups=N_GROUPS).findings.replication.replicates
+        for seed, n in enumerate(sizes, FIRST_SEED)
+    ]
+    table = pd.DataFrame({"rows": sizes, "claims": claims}).groupby("rows")["claims"]
+    print_table("Groups claimed in noise", table.agg(runs="size", claims="sum").reset_index())
+
+
+def print_update() -> None:
+    later, rows = subscribers(10_000, FIRST_SEED), []
+    y = later.outcome
+    known = np.arange(9500)
+    earlier = Simulation(
+        later.features.iloc[known], y[known], later.rates, later.shapes, later.times
+    )
+    before = study_of(earlier, groups=N_GROUPS)
+    for name, options in {
+        "afresh": {"groups": N_GROUPS},
+        "--update": {"update": before.model},
+    }.items():
+        after = study_of(later, seed=1, **options)
+        moved = after.groups.assign(earlier.features) != before.groups.assign(earlier.features)
+        rows.append((name, f"{moved.mean():.1%}"))
+    print_table("Unchanged subscribers who move", pd.DataFrame(rows, columns=["refit", "moved"]))
 
 
 def main() -> None:
-    rows = []
-    for simulate, n in SCENARIOS:
-        seeds = range(FIRST_SEED, FIRST_SEED + 2 * COHORTS, 2)
-        runs = [band_coverage(simulate(n, s), simulate(RECORDS, s + 1), s) for s in seeds]
-        coverage, width = np.mean(runs, axis=0)
-        rows.append((simulate.__name__.replace("_", " "), n, f"{coverage:.1%}", f"{width:.2f}"))
-    headings = ["simulation", "rows", "coverage", "mean width"]
-    print_table("A record's 95% band at the median time", pd.DataFrame(rows, columns=headings))
-
-    seeds = range(FIRST_SEED, FIRST_SEED + NOISE_RUNS)
-    claims = sum(claims_groups(no_signal(1000, seed), seed) for seed in seeds)
-    print_table("Groups claimed in noise", pd.DataFrame({"runs": [NOISE_RUNS], "claims": [claims]}))
+    parts = {"recurrence": print_recurrence, "noise": print_noise, "update": print_update}
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["KERNET_CACHE"] = cache
+        for name in sys.argv[1:] or parts:
+            parts[name]()
 
 
 if __name__ == "__main__":

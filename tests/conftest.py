@@ -52,7 +52,7 @@ def clinic_file(clinic, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def study(clinic_file):
-    """`clinic_file` analysed as the dashboard would."""
+    """`clinic_file` analysed as the dashboard would: cross-fitted."""
     outcome = {"time": "days", "event": "status", "event_value": "dead", "unit": "days"}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KERNET_CACHE", str(clinic_file.with_name("cache")))

@@ -1,128 +1,162 @@
-"""A cohort with its features and split, and the kernet fitted to it."""
+"""A fitted kernet, with the refits that test it on rows which they never saw."""
 
-import hashlib
-from dataclasses import dataclass
+import io
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kernet_core.analysis.design import Design, fingerprint
 from kernet_core.analysis.groups.descriptions import Describer
+from kernet_core.analysis.groups.folds import Anchors, Fold
+from kernet_core.analysis.groups.grouping import Groups, cut_tree, grow_tree
 from kernet_core.analysis.groups.populations import Placed, Population, StoredCounts
+from kernet_core.analysis.groups.stability import Stability, stability
 from kernet_core.arrays import Ints
 from kernet_core.data.features.screening import Selection
+from kernet_core.data.features.sketch import Sketch
 from kernet_core.data.outcome.cohort import Cohort
-from kernet_core.data.rows import Rows
-from kernet_core.progress import ProgressCallback
+from kernet_core.data.rows import CLOCK
+from kernet_core.errors import Cancelled, KernetError
+from kernet_core.phrases import counted
+from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.storage.cache import cached_fit
 from kernet_core.storage.context import Split, context_of, with_context
-from kernet_core.survival.splits import hold_out
+from kernet_core.storage.model_file import load, to_bytes
+from kernet_core.survival.splits import sample_rows
 
 if TYPE_CHECKING:
-    from kernet_core.models.base import SurvivalModel
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
-HOLD_OUT_ONE_IN = 4
-Model = TypeVar("Model", bound="SurvivalModel")
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    """A cohort and its features, with a quarter of the people held out from all fitting."""
-
-    cohort: Cohort
-    selection: Selection
-    seed: int = 0
-
-    @cached_property
-    def rows(self) -> Rows:
-        return self.cohort.rows(self.selection.features)
-
-    @cached_property
-    def split(self) -> tuple[Ints, Ints]:
-        """The training rows and the held-out rows."""
-        return hold_out(self.rows.y, HOLD_OUT_ONE_IN, np.random.default_rng(self.seed))
-
-    @property
-    def exclusions(self) -> dict[str, list[str]]:
-        """The columns left out, by reason."""
-        columns: dict[str, list[str]] = {}
-        for column, reason in self.selection.excluded.items():
-            columns.setdefault(reason, []).append(column)
-        return columns
-
-    def same_data(self, other: "Design") -> bool:
-        return self._data_key == other._data_key
-
-    @property
-    def _data_key(self) -> tuple[str, list[str]]:
-        return self.cohort.digest, self.selection.features
-
-    def fit(self, model: Model, progress: ProgressCallback | None = None) -> Model:
-        """Fit on the training rows, or fetch that very fit from the cache."""
-
-        def fit_now() -> Model:
-            rows = self.rows[self.split[0]]
-            return model.fit(rows.frame, rows.y, progress=progress)
-
-        fitted = cached_fit(model, repr((self._data_key, self.seed)), fit_now)
-        split = Split(fingerprint(self.cohort), self.seed)
-        return with_context(fitted, origin=self.cohort.origin, split=split)
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """A kernet, the rows of the design that it learned from, and those that test it."""
-
-    model: "SurvivalKernet"
-    training: Ints
-    tested: Ints
+_ANCHOR_ROWS = 5000
+Refits = tuple["SurvivalKernet | None", ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A fitted kernet, with the design that it came from unless it was opened from a file."""
+    """A kernet, with the design that it came from unless it was opened from a file.
+
+    `refitted` holds a model for each of `design.refit_rows`, or None where that fit failed.
+    """
 
     model: "SurvivalKernet"
     design: Design | None = None
+    refitted: Refits = ()
+    _stabilities: dict[Hashable, Stability] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def train(
+        cls, design: Design, estimator: "SurvivalKernet", progress: ProgressCallback | None = None
+    ) -> "Fit":
+        """Fit the model and its refits, or fetch them from the cache."""
+        tracker = Tracker(progress)
+        refitted: list[SurvivalKernet | None] = []
+
+        def fit_now() -> "SurvivalKernet":
+            sizes = [len(design.split[0]), *(len(rows) for rows, _ in design.refit_rows)]
+            share = sizes[0] / sum(sizes)
+            rows = design.rows[design.split[0]] if len(design.split[1]) else design.rows
+            model = estimator.fit(rows.frame, rows.y, progress=tracker.part(0, share).forward)
+            refitted.extend(_refit(model, design, tracker.part(share, 1)))
+            split = Split(
+                fingerprint(design.cohort),
+                design.seed,
+                design.hold_out,
+                design.split_column,
+                design.features_hash(model.encoding_),
+                tuple(b"" if refit is None else to_bytes(refit) for refit in refitted),
+            )
+            return with_context(model, split=split)
+
+        model = with_context(
+            cached_fit(estimator, design.key, fit_now), origin=design.cohort.origin
+        )
+        return cls(model, design, tuple(refitted) or _saved_refits(model))
+
+    @classmethod
+    def restore(
+        cls, model: "SurvivalKernet", cohort: Cohort, excluded: dict[str, str]
+    ) -> "Fit | None":
+        """The fit that a saved model came from, if this is the cohort that it was trained on."""
+        context, encoding = context_of(model), model.encoding_
+        split, features = context.split, [name for name in encoding.seen if name != CLOCK]
+        trained_id = context.origin.outcome.id
+        same_people = cohort.definition.id == trained_id or not (
+            trained_id or cohort.outcome.has_repeats
+        )
+        needed = [*features, *([split.column.rpartition("=")[0]] if split.column else [])]
+        if not (same_people and fingerprint(cohort) == split.fingerprint):
+            return None
+        if not {*needed} <= {*cohort.frame.columns}:
+            return None
+        design = Design(
+            cohort, Selection(features, excluded), split.seed, split.hold_out, split.column
+        )
+        if split.features not in ("", design.features_hash(encoding)):
+            return None
+        return cls(model, design, _saved_refits(model))
+
+    @cached_property
+    def refits(self) -> tuple[Fold, ...]:
+        if self.design is None:
+            return ()
+        # A file of format 1 holds no refits.
+        models = self.refitted or _refit(self.model, self.design, Tracker())
+        pairs = zip(models, self.design.refit_rows, strict=True)
+        return tuple(
+            Fold(model, *rows, self._anchors) for model, rows in pairs if model is not None
+        )
 
     @cached_property
     def folds(self) -> tuple[Fold, ...]:
         """The models behind `held_out`. No row is tested by two."""
-        return (Fold(self.model, *self.design.split),) if self.design else ()
+        if self.design and len(self.design.split[1]):
+            return (Fold(self.model, *self.design.split, self._anchors),)
+        return self.refits
 
     @cached_property
     def training(self) -> Population:
         """The rows that `model` learned from."""
         if self.design is None:
             return StoredCounts(self.model)
-        rows = self.design.split[0]
-        return Placed("training rows", self.model, self.design.rows[rows], False, rows)
+        return self._placed("training rows", self.design.split[0], ())
 
     @cached_property
     def held_out(self) -> Placed | None:
         """Rows that are placed and forecast by a model that never saw them."""
-        if self.design is None or not len(rows := self.design.split[1]):
+        if not self.folds:
             return None
-        return Placed("held-out rows", self.model, self.design.rows[rows], True, rows)
+        rows = np.sort(np.concatenate([fold.tested for fold in self.folds]))
+        label = "cross-fitted rows" if len(self.folds) > 1 else "held-out rows"
+        return self._placed(label, rows, self.folds)
 
     @property
     def shown(self) -> Population:
         """The rows whose outcomes are shown unless others are chosen."""
         return self.held_out or self.training
 
-    def has_seen(self, row: int) -> bool:
-        """Whether `model` learned from this row of the design."""
-        return isinstance(self.training, Placed) and row in self.training.positions
-
-    def same_fit(self, other: "Fit") -> bool:
-        same_data = self.design and other.design and self.design.same_data(other.design)
-        return bool(same_data) and self.model.get_params() == other.model.get_params()
-
     @property
     def rows(self) -> list[Placed]:
         """The training rows, then the held-out ones, as far as there are any."""
         return [side for side in (self.training, self.held_out) if isinstance(side, Placed)]
+
+    @property
+    def sentence(self) -> str:
+        """What the model learned from, and what tests it."""
+        if self.design is None:
+            return "A saved model, without its rows."
+        learned, held = (len(rows) for rows in self.design.split)
+        tested = sum(len(fold.tested) for fold in self.folds)
+        if held:
+            which = f" ({self.design.split_column})" * bool(self.design.split_column)
+            return f"Trained on {counted(learned, 'row')}, with {held:,} held out{which}."
+        if not tested:
+            return f"Trained on all {counted(learned, 'row')}, which are too few to test it on."
+        if tested == learned:
+            return f"Trained on all {learned:,} rows. Each is tested by a refit that never saw it."
+        return f"Trained on all {learned:,} rows. A refit tests {tested:,} that it never saw."
 
     @cached_property
     def describer(self) -> Describer:
@@ -132,9 +166,75 @@ class Fit:
     def unit(self) -> str:
         return context_of(self.model).unit
 
+    def relabelled(self, cohort: Cohort) -> "Fit":
+        """The same fit, for a cohort that differs only in a label such as its unit's name."""
+        design = self.design and replace(self.design, cohort=cohort)
+        return replace(self, model=with_context(self.model, origin=cohort.origin), design=design)
 
-def fingerprint(cohort: Cohort) -> str:
-    """The same for the same outcomes in the same order, whatever the file's format."""
-    y = cohort.outcome
-    columns = (y.time, y.cause, y.entry, y.count)
-    return hashlib.sha256(b"".join(c.tobytes() for c in columns if c is not None)).hexdigest()
+    def stability(self, groups: Groups) -> Stability:
+        key = groups.linkage, groups.sets.key
+        if key not in self._stabilities:
+            self._stabilities[key] = stability(self.refits, groups)
+        return self._stabilities[key]
+
+    def recurring_groups(self, linkage: str) -> Groups:
+        """The likeliest number of groups that recurs, or the fewest if none does."""
+        tree = grow_tree(self.model, linkage)
+        for count in tree.likely_counts():
+            groups = cut_tree(self.model, tree, linkage, count)
+            if self.stability(groups).recurs:
+                break
+        return groups
+
+    def has_seen(self, row: int) -> bool:
+        """Whether `model` learned from this row of the design."""
+        return self.design is not None and row not in self.design.split[1]
+
+    def same_fit(self, other: "Fit") -> bool:
+        same_design = self.design and other.design and self.design.key == other.design.key
+        return bool(same_design) and self.model.get_params() == other.model.get_params()
+
+    @cached_property
+    def _anchors(self) -> Anchors:
+        assert self.design is not None
+        rows = self.design.split[0]
+        chosen = sample_rows(len(rows), _ANCHOR_ROWS, np.random.default_rng(0))
+        return Anchors(self.model, self.design.rows.frame, rows[chosen])
+
+    def _placed(self, label: str, positions: Ints, folds: tuple[Fold, ...]) -> Placed:
+        assert self.design is not None
+        every = self.design.rows
+        rows = every if len(positions) == len(every) else every[positions]
+        return Placed(label, self.model, rows, bool(folds), positions, folds)
+
+
+def own_rows(model: "SurvivalKernet", cohort: Cohort) -> Placed | None:
+    """The rows that test a saved model, if this is the cohort that it was trained on."""
+    fit = Fit.restore(model, cohort, {})
+    return fit.held_out if fit else None
+
+
+def _refit(model: "SurvivalKernet", design: Design, tracker: Tracker) -> Refits:
+    from sklearn.base import clone
+
+    refits: list[SurvivalKernet | None] = []
+    count = len(design.refit_rows)
+    for number, (positions, _) in enumerate(design.refit_rows):
+        part = tracker.part(number / count, (number + 1) / count, f"Refit {number + 1} of {count}")
+        rows, refit = design.rows[positions], clone(model)
+        try:
+            refit.set_params(random_state=design.seed + number + 1)
+            # The loss that is drawn while training stays that of the model itself.
+            refit.fit(rows.frame, rows.y, progress=lambda p, part=part: part.report(p.fraction))
+            refit.sketch_ = Sketch()
+        except Cancelled:
+            raise
+        except KernetError:
+            refit = None  # A part of a tiny cohort can lack events, or any feature that varies.
+        refits.append(refit)
+    return tuple(refits)
+
+
+def _saved_refits(model: "SurvivalKernet") -> Refits:
+    saved = context_of(model).split.refits
+    return tuple(load(io.BytesIO(file), encoder=model.encoder) if file else None for file in saved)

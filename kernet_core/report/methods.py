@@ -1,32 +1,52 @@
 """The methods paragraph, worded from what was really done."""
 
+from kernet_core.analysis.design import Design
 from kernet_core.analysis.groups.grouping import Groups
-from kernet_core.analysis.training import Design
+from kernet_core.analysis.groups.linkage import LINKAGES
+from kernet_core.data.rows import CLOCK
+from kernet_core.phrases import counted
 
-_LINKAGES = {"ward": "Ward's linkage weighted by cluster size", "complete": "complete linkage"}
 
-
-def training_methods(design: Design, groups: Groups, cross_validated: bool) -> str:
-    training, held_out = design.split
-    repeats = design.rows.y.has_repeats
-    split = (
-        f"The {len(training) + len(held_out):,} rows were split at random (seed {design.seed}), "
-        f"stratified by event{' and with each ID on one side' * repeats}, into {len(training):,} "
-        f"for training and {len(held_out):,} held out from all fitting and tuning. Blank features "
-        "were imputed from the training rows, with an indicator."
+def training_methods(design: Design, groups: Groups, cross_validated: bool = False) -> str:
+    blanks = "Blank features were imputed from the rows of each fit, with an indicator."
+    refits = (
+        f"The groups' stability was measured by their Jaccard overlap with those of "
+        f"{counted(len(design.refit_rows), 'refit')} to part of the training rows."
     )
-    accuracy = (
-        "Accuracy was estimated by five-fold cross-validation of the whole pipeline over all rows"
-        if cross_validated
-        else "Accuracy was measured on the held-out rows"
+    crossed = len(design.refit_rows) > 1 and not len(design.split[1])
+    halved = " Its statistic was halved, because the refits share rows." * crossed
+    accuracy = f"Accuracy was measured on the same rows{_MEASURES}"
+    curves = _curves("The tested rows", groups) + halved
+    return " ".join([_split(design), blanks, _model(groups), refits, curves, accuracy])
+
+
+def _split(design: Design) -> str:
+    (learned, held), refits = map(len, design.split), design.refit_rows
+    by_person = " and with each ID on one side" * design.rows.y.has_repeats
+    at_random = f"at random (seed {design.seed}), stratified by event{by_person}"
+    if held:
+        chosen = (
+            f"those with {design.split_column}" if design.split_column else f"chosen {at_random}"
+        )
+        return (
+            f"Of {learned + held:,} rows, {learned:,} were used for training. The other {held:,}, "
+            f"{chosen}, were held out from all fitting and tuning, and tested the model."
+        )
+    if len(refits) > 1:
+        tests = f"Each of {len(refits)} folds, made {at_random}, was tested by a refit without it."
+    else:
+        learners, tested = map(len, refits[0])
+        tests = f"A refit to {learners:,} was tested on {tested:,} others, chosen {at_random}."
+    return (
+        f"The model learned from all {learned:,} rows. {tests} A refit's embedding was laid over "
+        "the model's by a Procrustes fit to its training rows."
     )
-    return " ".join([split, _model(groups), _curves("Held-out rows"), accuracy + _MEASURES])
 
 
 def validation_methods(groups: Groups) -> str:
     frozen = "The model and its groups were applied as saved, with nothing refitted."
     accuracy = f"Accuracy was measured on the same rows{_MEASURES}"
-    return " ".join([_model(groups), frozen, _curves("Rows"), accuracy])
+    return " ".join([_model(groups), frozen, _curves("Rows", groups), accuracy])
 
 
 _MEASURES = (
@@ -44,19 +64,28 @@ def _model(groups: Groups) -> str:
     }[model.method]
     n_features = len(model.encoding_.columns)
     counts = "fine-tuned summaries" if model.tuned_ else "counts of events and people at risk"
+    grouped = (
+        f"merged into {groups.n_groups} groups by {LINKAGES[groups.linkage]}, and ordered by the "
+        "time lost to the event in training"
+    )
+    if groups.grouping.carried_over:
+        grouped = f"divided so as to keep an earlier model's {groups.n_groups} groups"
+    history = " Each row of a person's history was a starting point (landmarking)."
     return (
         f"A survival kernet (Chen, JMLR 2024) was fitted to {n_features:,} features, "
-        f"with an embedding learned by {start}{' on separate rows' * model.sample_split}. "
+        f"with an embedding learned by {start}{' on separate rows' * model.sample_split}."
+        f"{history * (CLOCK in model.encoding_.columns)} "
         f"An ε-net gave {model.n_clusters_:,} clusters, and each forecast is the kernel-weighted "
-        f"{counts} of nearby clusters on {len(model.grid_):,} time steps. The clusters were merged "
-        f"into {groups.n_groups} groups by {_LINKAGES[groups.linkage]}, and ordered by restricted "
-        "mean survival in training."
+        f"{counts} of nearby clusters on {len(model.grid_):,} time steps. The clusters were "
+        f"{grouped}."
     )
 
 
-def _curves(rows: str) -> str:
+def _curves(rows: str, groups: Groups) -> str:
+    estimate, test = "survival was estimated by Kaplan-Meier", "one log-rank test"
+    if len(groups.model.causes_) > 1:
+        estimate, test = "risks by cause were estimated by Aalen-Johansen", "Gray's test"
     return (
-        f"{rows} were assigned to groups from their features alone. Their survival was estimated "
-        "by Kaplan-Meier with 95% exponential Greenwood (log-log) limits, and compared by one "
-        "log-rank test, with one row per person."
+        f"{rows} were assigned to groups from their features alone. Their {estimate} with 95% "
+        f"log-log limits, and compared by {test}, with one row per person."
     )

@@ -8,31 +8,49 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from kernet_core.data.outcome.origin import Origin
+from kernet_core.storage.summary import Summary
 
 Model = TypeVar("Model")
 
 
 @dataclass(frozen=True)
 class Split:
-    """A hash of the cohort's outcomes and the seed, from which the held-out rows can be found."""
+    """How rows were set aside, so that the training file can be analysed again without a fit.
+
+    `fingerprint` is a hash of the cohort's outcomes, and `features` of its features. With neither
+    `hold_out` (a share) nor `column` (COL=VALUE), the model learned from every row. `refits` are
+    the model files of its fits to parts of those rows, and empty where one failed.
+    """
 
     fingerprint: str = ""
     seed: int = 0
+    hold_out: float | None = None
+    column: str | None = None
+    features: str = ""
+    refits: tuple[bytes, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """Each cluster's group, and the groups' names. Empty until the clusters are grouped."""
+    """Each cluster's group, and the groups' names. Empty until the clusters are grouped.
 
-    linkage: str = "ward"
+    Settled groups have `borders`: for each, a weight per axis of the embedding and then a constant.
+    Those that are `carried_over` keep the names, order and members of an earlier model's.
+    """
+
+    linkage: str = ""
     names: tuple[str, ...] = ()
     of_cluster: tuple[int, ...] = ()
+    borders: tuple[tuple[float, ...], ...] = ()
+    carried_over: bool = False
+    summary: Summary | None = None
 
-    def suits(self, n_clusters: int) -> bool:
+    def suits(self, n_clusters: int, n_axes: int) -> bool:
         return (
             len(self.of_cluster) == (n_clusters if self.names else 0)
             and set(self.of_cluster) == set(range(len(self.names)))
             and len(set(self.names)) == len(self.names)
+            and [*map(len, self.borders)] in ([], [n_axes + 1] * len(self.names))
         )
 
 

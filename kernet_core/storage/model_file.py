@@ -29,6 +29,7 @@ MAX_UNPACKED_BYTES = 8 * 2**30
 _HEADER = "model.json"
 _CHECKSUM = "sha256"
 _ARRAY = "$array"
+_REFIT = ".kernet"
 # A file names its kind of model from this list, and never a module to import.
 _KINDS = {
     "SurvivalKernet": "kernet_core.models.kernet.estimator",
@@ -72,9 +73,12 @@ def to_bytes(model: "SurvivalModel") -> bytes:
         raise ModelFileError("This model has learned nothing to save. Call fit first.")
     members: dict[str, bytes] = {}
 
-    def set_aside(value: np.ndarray | np.generic) -> Any:
+    def set_aside(value: np.ndarray | np.generic | bytes) -> Any:
         if isinstance(value, np.generic):
             return value.item()
+        if isinstance(value, bytes):
+            members[name := f"{len(members)}{_REFIT}"] = value
+            return {_ARRAY: name}
         name, buffer = f"{len(members)}.npy", io.BytesIO()
         np.save(buffer, value, allow_pickle=False)
         members[name] = buffer.getvalue()
@@ -116,7 +120,8 @@ def _unpack(file: BinaryIO) -> dict[str, bytes]:
     with zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise ModelFileError(f"This model file unpacks to over {MAX_UNPACKED_BYTES >> 30} GB.")
-        header = json.loads(archive.read(_HEADER))
+        text = archive.read(_HEADER)
+        header = json.loads(text)
         if header["format"] != FORMAT:
             raise ModelFileError(_DAMAGED)
         if header["format_version"] > FORMAT_VERSION:
@@ -124,7 +129,11 @@ def _unpack(file: BinaryIO) -> dict[str, bytes]:
                 f"This model file is from a newer Kernet (format {header['format_version']}; this "
                 f"release reads up to {FORMAT_VERSION}). Upgrade Kernet to open it."
             )
-        members = {name: archive.read(name) for name in archive.namelist()}
+        # A member that the header never names is refused unread, however much it would unpack to.
+        names = archive.namelist()
+        if any(f'"{name}"'.encode() not in text for name in {*names} - {_HEADER, _CHECKSUM}):
+            raise ModelFileError(_DAMAGED)
+        members = {name: archive.read(name) for name in names}
     if members.pop(_CHECKSUM) != _checksum(members):
         raise ModelFileError(
             "This model file is damaged, or was edited after it was saved. Save the model again."
@@ -137,6 +146,8 @@ def _build_model(members: dict[str, bytes], encoder: Any) -> "SurvivalModel":
         # A column may be called $array too, but its entry names no member.
         if set(entry) != {_ARRAY} or entry[_ARRAY] not in members:
             return entry
+        if entry[_ARRAY].endswith(_REFIT):
+            return members[entry[_ARRAY]]
         array = np.load(io.BytesIO(members[entry[_ARRAY]]), allow_pickle=False)
         if np.isnan(array).any():
             raise ModelFileError(_DAMAGED)
@@ -155,7 +166,8 @@ def _build_model(members: dict[str, bytes], encoder: Any) -> "SurvivalModel":
     model.set_state(header["state"])
     _try_out(model)
     context = TypeAdapter(Context).validate_python(header["context"])
-    if not context.grouping.suits(getattr(model, "n_clusters_", 0)):
+    shape = model.clusters_.net.exemplars.shape if hasattr(model, "clusters_") else (0, 0)
+    if not context.grouping.suits(*shape):
         raise ModelFileError(
             "This model file is damaged: its clusters and groups disagree. Save the model again."
         )

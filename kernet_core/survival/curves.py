@@ -1,5 +1,6 @@
 """Forecast survival curves: what every model returns, and all that metrics and charts see."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -49,6 +50,16 @@ class SurvivalCurves:
             incidence = _on_knots(incidence_from(hazards, survival), times, follow_up, start=0)
         curves = cls.from_steps(times, survival, follow_up)
         return replace(curves, incidence=incidence, causes=causes)
+
+    @classmethod
+    def stacked(cls, parts: Sequence["SurvivalCurves"]) -> "SurvivalCurves":
+        """Several models' curves one after another, unchanged as far as the shortest follow-up."""
+        knots = np.unique(np.concatenate([curves.times for curves in parts]))
+        knots, causes = knots[knots <= min(curves.follow_up for curves in parts)], parts[0].causes
+        incidence = None
+        if len(causes) > 1:
+            incidence = np.stack([np.vstack([c.risk(knots, k) for c in parts]) for k in causes])
+        return cls(knots, np.vstack([c.at(knots) for c in parts]), None, incidence, causes)
 
     def __len__(self) -> int:
         return len(self.survival)

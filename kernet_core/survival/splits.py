@@ -8,6 +8,11 @@ from kernet_core.survival.outcome import Outcome
 
 def assign_folds(y: Outcome, n_folds: int, rng: np.random.Generator) -> Ints:
     """Each row's fold. The rows of one person share a fold."""
+    return _dealing_order(y, rng) % n_folds
+
+
+def _dealing_order(y: Outcome, rng: np.random.Generator) -> Ints:
+    """Each row's person's place in a shuffled line."""
     people, never = y.people, len(y.causes) + 1
     first_cause = np.full(people.max() + 1, never, dtype=np.int8)
     for cause in range(len(y.causes), 0, -1):
@@ -15,14 +20,16 @@ def assign_folds(y: Outcome, n_folds: int, rng: np.random.Generator) -> Ints:
     present = rng.permutation(np.flatnonzero(np.bincount(people)))
     # Dealing the people cause by cause gives every fold its share of them.
     dealt = present[np.argsort(first_cause[present], kind="stable")]
-    folds = np.empty(len(first_cause), dtype=np.intp)
-    folds[dealt] = np.arange(len(dealt)) % n_folds
-    return folds[people]
+    places = np.empty(len(first_cause), dtype=np.intp)
+    places[dealt] = np.arange(len(dealt))
+    return places[people]
 
 
-def hold_out(y: Outcome, one_in: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+def hold_out(y: Outcome, one_in: float, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """The rows kept and the rows held out. A lone event stays with the rows kept."""
-    held = assign_folds(y, one_in, rng) == one_in - 1
+    place = _dealing_order(y, rng)
+    # The allowance keeps 30% of 400 at 120 despite rounding.
+    held = (place + 1 + 1e-6) // one_in > (place + 1e-6) // one_in
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from kernet_core.analysis.groups.cluster_map import cluster_table
-from kernet_core.analysis.groups.grouping import grow_tree
 from kernet_core.charts.bars import importance_chart
 from kernet_core.charts.calibration import calibration_chart
 from kernet_core.charts.chart import Chart
@@ -38,7 +37,7 @@ class Plots:
 
     def dendrogram(self) -> "Figure":
         groups = self.study.groups
-        return dendrogram_figure(grow_tree(groups.model, groups.linkage), groups)
+        return dendrogram_figure(groups.tree, groups)
 
     def calibration(self, horizon: float) -> Chart:
         table = self.study.accuracy.calibration(horizon)

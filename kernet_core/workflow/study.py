@@ -1,6 +1,6 @@
 """`kc.study`: the whole analysis in one call, with each result a line away."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from os import PathLike
@@ -10,21 +10,32 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from markupsafe import Markup
 
+from kernet_core.analysis.design import Design
+from kernet_core.analysis.groups.by_column import ByColumn
 from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.grouping import Groups
+from kernet_core.analysis.groups.hazard_ratios import between_sets
+from kernet_core.analysis.groups.moves import Moves
+from kernet_core.analysis.groups.profiles import Profiles
+from kernet_core.analysis.groups.rule_findings import RuleFindings
+from kernet_core.analysis.groups.saved import summarised, verdict_on
 from kernet_core.analysis.record.evidence import Evidence, explain
 from kernet_core.analysis.record.records import Records
-from kernet_core.analysis.training import Design, Fit
+from kernet_core.analysis.training import Fit
 from kernet_core.errors import NotComputable, SettingError
 from kernet_core.progress import ProgressCallback
+from kernet_core.storage.context import with_context
 from kernet_core.storage.model_file import save
-from kernet_core.workflow.prepare import PREPARE_OPTIONS, prepare
-from kernet_core.workflow.train import TRAIN_OPTIONS, Training, train
+from kernet_core.storage.summary import Verdict
+from kernet_core.workflow.prepare import PREPARE_OPTIONS
+from kernet_core.workflow.train import TRAIN_OPTIONS, Training, prepare_for, train
 
 if TYPE_CHECKING:
     from kernet_core.analysis.accuracy.comparison import Accuracy
+    from kernet_core.analysis.accuracy.validation import Validation
     from kernet_core.models.kernet.estimator import SurvivalKernet
     from kernet_core.workflow.plots import Plots
+    from kernet_core.workflow.predict import Prediction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,10 +46,13 @@ class Study:
     groups: Groups
     horizons: list[float]
 
-    @property
+    @cached_property
     def model(self) -> "SurvivalKernet":
-        """The fitted estimator. It carries the groups, so saving it keeps them."""
-        return self.groups.model
+        """The fitted estimator. It carries the groups and their outcomes, to be saved with it."""
+        summary = summarised(self.fit, self.groups, self.horizons)
+        return with_context(
+            self.groups.model, grouping=replace(self.groups.grouping, summary=summary)
+        )
 
     @property
     def design(self) -> Design:
@@ -64,8 +78,42 @@ class Study:
         return self.findings.table(self.horizons).join(pd.DataFrame(rules))
 
     @property
+    def verdict(self) -> Verdict:
+        """Whether the groups' outcomes differ out of sample, and whether the groups recur."""
+        return verdict_on(self.fit, self.groups, self.findings)
+
+    @property
+    def stability(self) -> pd.DataFrame:
+        return self.fit.stability(self.groups).groups
+
+    @property
     def table1(self) -> pd.DataFrame:
-        return self.findings.profiles.table_one()
+        return Profiles.of(self.fit.shown, self.groups.sets).table_one()
+
+    @property
+    def causes(self) -> pd.DataFrame:
+        """Each group's risk of each cause, and the time lost to it."""
+        return self.findings.by_cause(self.horizons)
+
+    @cached_property
+    def rules(self) -> RuleFindings:
+        """A small tree that puts a person in one group: `.table`, `.agreement` and `.tree`."""
+        if (found := RuleFindings.of(self.fit, self.findings)) is None:
+            raise NotComputable("There are no rows to learn rules from.")
+        return found
+
+    @property
+    def moves(self) -> pd.DataFrame:
+        """For a history, how people move between the groups from one row to their next."""
+        return Moves.of(self.findings).table
+
+    def hazard_ratios(self, cause: object = None) -> pd.DataFrame:
+        """Each group against the one with the best outlook."""
+        return between_sets(self.findings, cause=cause)
+
+    def by(self, column: str, randomised: bool = False) -> ByColumn:
+        """The groups split by a column. `.effects()` has hazard ratios and their interaction."""
+        return ByColumn.of(self.fit, self.findings, column, randomised)
 
     @cached_property
     def accuracy(self) -> "Accuracy":
@@ -95,6 +143,19 @@ class Study:
             record = records.features(records.find(str(record), by_id))
         return explain(self.model, record, elapsed)
 
+    def predict(self, source: Any = None, **options: Any) -> "Prediction":
+        """Forecasts for another table, or for this one. It takes `kernet predict`'s options."""
+        from kernet_core.workflow.predict import predict
+
+        table = self.design.cohort.table if source is None else source
+        return predict(self.groups, table, {"at": self.horizons} | options)
+
+    def validate(self, source: Any, **options: Any) -> "Validation":
+        """Test the model on another table. It takes `kernet validate`'s options."""
+        from kernet_core.workflow.validate import validate
+
+        return validate(Groups(self.model), source, options)
+
     def report(self, path: str | PathLike[str]) -> None:
         from kernet_core.report.report import fit_report, write_report
 
@@ -122,7 +183,8 @@ class Study:
         return [
             f"Study of {cohort.table.name}: {cohort.sentence}.",
             *cohort.caveats,
-            f"Groups: {', '.join(self.groups.names)}. {self.findings.replication.sentence}",
+            self.fit.sentence,
+            f"Groups: {', '.join(self.groups.names)}. {self.verdict.sentence}",
         ]
 
 
@@ -140,5 +202,5 @@ def study(source: Any, *, progress: ProgressCallback | None = None, **options: A
         advice = f"Did you mean '{near[0]}'?" if near else f"It has {', '.join(known)}."
         raise SettingError(f"kc.study has no option '{name}'. {advice}")
     training = Training.of(options)
-    fit, groups = train(prepare(source, options), training, progress)
+    fit, groups = train(prepare_for(training, source, options), training, progress)
     return Study(fit, groups, training.horizons(fit.model))

@@ -243,6 +243,16 @@ def test_a_file_that_unpacks_too_large(content, monkeypatch):
         reopened(content)
 
 
+def test_a_stray_member_is_refused_unread(content, monkeypatch):
+    stray, read, names = zipped(members_of(content) | {"stray": b"0"}), zipfile.ZipFile.read, []
+    monkeypatch.setattr(
+        zipfile.ZipFile, "read", lambda z, name: names.append(name) or read(z, name)
+    )
+    with pytest.raises(ModelFileError, match="damaged"):
+        reopened(stray)
+    assert names == ["model.json"]
+
+
 def test_a_path_that_cannot_be_opened_is_named(tmp_path):
     (tmp_path / "file").touch()
     for path in (tmp_path / "absent", tmp_path, tmp_path / "file" / "below"):

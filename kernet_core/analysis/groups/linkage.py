@@ -9,12 +9,18 @@ from scipy.spatial.distance import cdist
 from kernet_core.arrays import Floats, Ints
 from kernet_core.errors import SettingError
 
-LINKAGES = ("ward", "complete")
+SETTLED = "settled"
+LINKAGES = {
+    SETTLED: "Ward's linkage weighted by cluster size, then settled by soft k-means",
+    "ward": "Ward's linkage weighted by cluster size",
+    "complete": "complete linkage",
+}
+"""Each way to group clusters, as a report words it. The first is the default."""
 # Linkage needs memory in the square of its leaves, so clusters are first pooled down to this many.
 MAX_LEAVES = 1000
-# Ninety training rows leave about thirty held-out ones, the fewest whose curve can be read.
-_USEFUL_ROWS, _USEFUL_SHARE = 90, 0.03
-_USUAL_GROUPS, _MOST_GROUPS = 5, 8
+# The fewest rows in a group that stands apart, and the fewest per group on average otherwise.
+_LEAST_ROWS, _LEAST_SHARE, _USUAL_ROWS = 40, 0.03, 130
+_USUAL_GROUPS, _MOST_GROUPS = 4, 8
 # A merge that costs this many times the one before it joins groups that are really apart.
 _CLEAR_GAP = 6.0
 
@@ -28,17 +34,22 @@ class Tree:
     merges: Floats
 
     @classmethod
-    def grow(cls, exemplars: Floats, sizes: Ints, linkage: str) -> "Tree":
+    def grow(
+        cls, exemplars: Floats, sizes: Ints, linkage: str, within: Ints | None = None
+    ) -> "Tree":
+        """With `within`, the clusters that share a label all join before any others do."""
         if linkage not in LINKAGES:
-            raise SettingError(f"The linkage must be {' or '.join(LINKAGES)}, not '{linkage}'.")
+            raise SettingError(f"The linkage must be settled, ward or complete, not '{linkage}'.")
         weights = np.maximum(sizes, 1e-9)
-        leaves = _pool(exemplars, weights)
+        within = np.zeros(len(sizes), dtype=np.intp) if within is None else within
+        pairs = np.column_stack([_pool(exemplars, weights), within])
+        kinds, leaves = np.unique(pairs, axis=0, return_inverse=True)
         leaf_sizes = np.bincount(leaves, weights)
         sums = np.column_stack([np.bincount(leaves, weights * axis) for axis in exemplars.T])
         centres = sums / leaf_sizes[:, None]
         if linkage == "complete" and len(centres) > 1:
             return cls(leaves, leaf_sizes, hierarchy.linkage(centres, "complete"))
-        return cls(leaves, leaf_sizes, _weighted_ward(centres, leaf_sizes))
+        return cls(leaves, leaf_sizes, _weighted_ward(centres, leaf_sizes, kinds[:, 1]))
 
     @property
     def n_leaves(self) -> int:
@@ -48,19 +59,20 @@ class Tree:
         """Each cluster's branch when the tree is cut into this many."""
         return self._cut_leaves(n_groups)[self.leaf_of_cluster]
 
-    def natural_count(self) -> int:
-        """The number of well-separated groups if there is one, or else a handful of useful size."""
-        least = max(_USEFUL_ROWS, _USEFUL_SHARE * self.leaf_sizes.sum())
-        useful = [
-            count
-            for count in range(2, min(_MOST_GROUPS, self.n_leaves) + 1)
-            if np.bincount(self._cut_leaves(count), self.leaf_sizes).min() >= least
-        ]
+    def likely_counts(self) -> list[int]:
+        """Numbers of groups, best first: those that lie well apart, then the usual few."""
+        total = self.leaf_sizes.sum()
+        most = min(int(total / _USUAL_ROWS), _USUAL_GROUPS, self.n_leaves)
         costs = np.r_[self.merges[::-1, 2] ** 2, 0]
-        apart = [count for count in useful if costs[count - 2] > _CLEAR_GAP * costs[count - 1]]
-        usual = [count for count in useful if count <= _USUAL_GROUPS]
         # Any continuum splits cheaply in two, so that gap alone does not settle the number.
-        return max([count for count in apart if count > 2] or usual or [min(2, self.n_leaves)])
+        apart = [
+            count
+            for count in range(min(_MOST_GROUPS, self.n_leaves), 2, -1)
+            if costs[count - 2] > _CLEAR_GAP * costs[count - 1]
+            and np.bincount(self._cut_leaves(count), self.leaf_sizes).min()
+            >= max(_LEAST_ROWS, _LEAST_SHARE * total)
+        ]
+        return list(dict.fromkeys([*apart, *range(most, 2, -1), min(2, self.n_leaves)]))
 
     def _cut_leaves(self, n_groups: int) -> Ints:
         if n_groups >= self.n_leaves:
@@ -83,7 +95,7 @@ def _pool(exemplars: Floats, weights: Floats) -> Ints:
     return np.unique(means.fit(exemplars, sample_weight=weights).labels_, return_inverse=True)[1]
 
 
-def _weighted_ward(centres: Floats, sizes: Floats) -> Floats:
+def _weighted_ward(centres: Floats, sizes: Floats, within: Ints) -> Floats:
     """Ward's linkage as if each leaf were repeated once per member, which SciPy cannot do."""
     n = len(centres)
     centres, sizes = centres.copy(), sizes.copy()
@@ -91,12 +103,16 @@ def _weighted_ward(centres: Floats, sizes: Floats) -> Floats:
 
     def costs_from(rows: slice) -> Floats:
         harmonic = 2 * sizes[rows, None] * sizes / (sizes[rows, None] + sizes)
-        return np.where(gone, np.inf, harmonic * cdist(centres[rows], centres, "sqeuclidean"))
+        apart = gone | (within[rows, None] != within)
+        return np.where(apart, np.inf, harmonic * cdist(centres[rows], centres, "sqeuclidean"))
 
     costs = costs_from(slice(None))
     np.fill_diagonal(costs, np.inf)
-    merges = np.empty((n - 1, 4))
+    merges, n_labels = np.empty((n - 1, 4)), len(np.unique(within))
     for step in range(n - 1):
+        if step == n - n_labels:
+            within = np.zeros_like(within)
+            costs = np.where(gone[:, None] | np.eye(n, dtype=bool), np.inf, costs_from(slice(None)))
         a, b = divmod(int(costs.argmin()), n)
         leaves[a] += leaves[b]
         merges[step] = node[a], node[b], np.sqrt(costs[a, b]), leaves[a]
@@ -104,4 +120,5 @@ def _weighted_ward(centres: Floats, sizes: Floats) -> Floats:
         sizes[a], node[a], gone[b] = sizes[a] + sizes[b], n + step, True
         costs[a] = costs[:, a] = costs_from(slice(a, a + 1))[0]
         costs[b] = costs[:, b] = costs[a, a] = np.inf
+    merges[:, 2] = np.maximum.accumulate(merges[:, 2])
     return merges

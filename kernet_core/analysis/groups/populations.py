@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from kernet_core.analysis.groups.folds import Fold
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.arrays import Floats, Ints
-from kernet_core.data.features.kinds import NumberFeature
 from kernet_core.data.rows import Rows
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.kaplan_meier import KaplanMeier, kaplan_meier
@@ -29,7 +29,8 @@ class Placed:
     """Real rows, each in the cluster that its features alone put it in.
 
     `unseen` says that no fitting or tuning used them, without which no test is valid.
-    `positions` are their places among all the cohort's rows.
+    `positions` are their places among all the cohort's rows. With `folds`, each row is placed
+    and forecast by the one that it tests.
     """
 
     label: str
@@ -37,6 +38,7 @@ class Placed:
     rows: Rows
     unseen: bool
     positions: Ints
+    folds: tuple[Fold, ...] = ()
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -48,7 +50,23 @@ class Placed:
 
     @cached_property
     def points(self) -> Floats:
-        return self.model.embed(self.frame)
+        if not self.folds:
+            return self.model.embed(self.frame)
+        points = np.vstack([fold.laid_over(fold.points) for fold in self.folds])
+        return points[self._in_folds]
+
+    @cached_property
+    def fold_of(self) -> Ints | None:
+        """Each row's fold, if there are several."""
+        if len(self.folds) < 2:
+            return None
+        sizes = [len(fold.tested) for fold in self.folds]
+        return np.arange(len(sizes)).repeat(sizes)[self._in_folds]
+
+    @cached_property
+    def _in_folds(self) -> Ints:
+        """Each row's place when the folds' tested rows are laid end to end."""
+        return np.argsort(np.concatenate([fold.tested for fold in self.folds]))
 
     @cached_property
     def squared_norms(self) -> Floats:
@@ -64,19 +82,6 @@ class Placed:
         return encoding.tally_bins(encoding.bins(self.frame), self.clusters, self.model.n_clusters_)
 
     @cached_property
-    def moments(self) -> dict[str, Floats]:
-        """For each measured feature, every cluster's count, sum and sum of squares of scores."""
-        moments = {}
-        for feature in self.model.encoding_.features:
-            if isinstance(feature, NumberFeature) and not feature.listed:
-                scores = (feature.read(self.frame[feature.name]) - feature.mean) / feature.scale
-                known = ~np.isnan(scores)
-                scores, clusters, k = scores[known], self.clusters[known], self.model.n_clusters_
-                powers = [np.bincount(clusters, part, k) for part in (None, scores, scores**2)]
-                moments[feature.name] = np.column_stack(powers).astype(float)
-        return moments
-
-    @cached_property
     def sample(self) -> Ints:
         """The rows that get forecasts: all of them, or a fixed sample of a large cohort."""
         return sample_rows(len(self.y), MAX_FORECAST_ROWS, np.random.default_rng(0))
@@ -84,7 +89,13 @@ class Placed:
     @cached_property
     def forecasts(self) -> SurvivalCurves:
         """Forecasts for `sample`."""
-        return self.model.clusters_.forecast(self.points[self.sample])
+        if not self.folds:
+            return self.model.clusters_.forecast(self.points[self.sample])
+        wanted = self.positions[self.sample]
+        chosen = [(fold, np.isin(fold.tested, wanted)) for fold in self.folds]
+        parts = [fold.model.clusters_.forecast(fold.points[rows]) for fold, rows in chosen]
+        order = np.argsort(np.concatenate([fold.tested[rows] for fold, rows in chosen]))
+        return SurvivalCurves.stacked(parts)[order]
 
     @cached_property
     def one_per_person(self) -> Ints:
@@ -92,7 +103,7 @@ class Placed:
 
     def prepare(self) -> None:
         """Make every pass over the rows now rather than on first use."""
-        _ = self.profiles, self.moments, self.squared_norms, self.one_per_person
+        _ = self.clusters, self.squared_norms, self.one_per_person
 
     def labels(self, sets: ClusterSets) -> Ints:
         """Each row's set, or -1."""
@@ -123,14 +134,6 @@ class StoredCounts:
     model: "SurvivalKernet"
     label: str = "training rows (approximate, from the model's counts)"
     unseen: bool = False
-
-    @property
-    def profiles(self) -> Ints:
-        return self.model.counts_.profiles
-
-    @property
-    def moments(self) -> dict[str, Floats]:
-        return {}
 
     def curves(self, sets: ClusterSets) -> list[KaplanMeier | None]:
         members = (sets.of_cluster == number for number in range(len(sets)))

@@ -9,7 +9,6 @@ import kernet_core as kc
 from kernet_core.analysis.groups.cluster_map import cluster_table
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.groups.linkage import MAX_LEAVES, Tree
-from kernet_core.analysis.groups.stability import stability
 from kernet_core.data.examples.simulate import planted_groups
 from kernet_core.storage.context import context_of
 
@@ -107,7 +106,15 @@ def test_the_map_accounts_for_every_training_record(kernet, clinic):
     assert table.groupby("group")["x"].mean().is_monotonic_increasing
 
 
-def test_strong_groups_recur_across_refits(fit):
-    found = stability(fit.design, kc.superclusters(fit.model, 2))
-    assert len(found.agreement) == 5
-    assert (found.groups["overlap"] > 0.5).all()
+def test_a_continuum_is_cut_in_the_same_places_by_another_seed(kernet, clinic):
+    other = kc.SurvivalKernet(random_state=1).fit(*clinic)
+    labels = (kc.superclusters(model, 4).assign(clinic[0]) for model in (kernet, other))
+    assert adjusted_rand_score(*labels) > 0.8
+
+
+@pytest.mark.parametrize("linkage", ["settled", "ward", "complete"])
+@pytest.mark.parametrize("count", [1, 3, 12])
+def test_the_dendrogram_leads_to_the_groups(kernet, linkage, count):
+    groups = kc.superclusters(kernet, count, linkage)
+    assert adjusted_rand_score(groups.tree.cut(count), groups.of_cluster) == 1
+    assert hierarchy.is_monotonic(groups.tree.merges)
