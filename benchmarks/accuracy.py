@@ -1,4 +1,4 @@
-"""The default kernet beside Cox, XGBoost and the forest, on real and simulated cohorts.
+"""The default kernet beside Cox, XGBoost and two forests, on real and simulated cohorts.
 
 python -m benchmarks.accuracy                  every part
 python -m benchmarks.accuracy --part cohorts   or published, noise, groups
@@ -19,7 +19,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.cohorts import SUPPORT, SURVSET, Split, csv_split, simulated_split, survset_splits
-from benchmarks.peers import PEERS, peak_megabytes, timed_fit
+from benchmarks.peers import PEERS, peak_megabytes, timed_fit, warm_up
 from benchmarks.tables import print_table
 from kernet_core.analysis.groups.grouping import superclusters
 from kernet_core.data.examples.simulate import no_signal, planted_groups
@@ -45,6 +45,7 @@ def score(curves: SurvivalCurves, y: Outcome) -> dict[str, float]:
 
 def measure(name: str, split: Split) -> dict[str, float]:
     """Fit one model and score it. The memory is what the fit adds to its process's peak."""
+    warm_up(MODELS[name]())
     before = peak_megabytes()
     fitted = timed_fit(MODELS[name](), split.X_train, split.y_train)
     costs = {
@@ -86,7 +87,7 @@ def report_cohorts(repeats: int, csv: Path | None) -> None:
     results = pd.concat({name: compare(survset_splits(name, repeats)) for name in SURVSET})
     _print_models("SurvSet cohorts", results)
     print_table(f"Over the {len(SURVSET)} cohorts", summary(results))
-    _print_speed("SUPPORT", results.loc[SUPPORT])
+    _print_speed(results.loc[[SUPPORT, "hdfail"]])
     if csv:
         _print_models(csv.stem, pd.concat({csv.stem: compare([csv_split(csv)])}))
 
@@ -143,10 +144,10 @@ def _print_models(title: str, results: pd.DataFrame) -> None:
     print_table(title, table.rename_axis(["cohort", "model"]).reset_index())
 
 
-def _print_speed(cohort: str, results: pd.DataFrame) -> None:
-    seconds = results[["fit seconds", "CPU seconds"]]
-    ratios = seconds.loc["forest"] / seconds.loc["kernet"]
-    print_table(f"{cohort}: the forest's time over the kernet's", ratios.to_frame().T)
+def _print_speed(results: pd.DataFrame) -> None:
+    seconds = results["fit seconds"].unstack()
+    ratios = seconds[["forest", "fast forest"]].div(seconds["kernet"], axis=0)
+    print_table("Each forest's time over the kernet's", ratios.rename_axis("cohort").reset_index())
 
 
 def main() -> None:

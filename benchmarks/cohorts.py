@@ -1,6 +1,6 @@
 """The cohorts of the accuracy benchmark, each split into training and test rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from kernet_core.arrays import Ints
 from kernet_core.data.examples.catalogue import support
 from kernet_core.data.examples.simulate import Simulation
 from kernet_core.survival.outcome import Outcome
+from kernet_core.survival.splits import sample_rows
 
 SUPPORT = "support2"
 SURVSET = (
@@ -34,6 +35,11 @@ class Split:
     def of(cls, X: pd.DataFrame, y: Outcome, train: Ints, test: Ints) -> "Split":
         return cls(X.iloc[train], y[train], X.iloc[test], y[test])
 
+    def thinned(self, n_rows: int | None) -> "Split":
+        """With at most this many training rows, drawn at random."""
+        kept = sample_rows(len(self.y_train), n_rows or len(self.y_train), np.random.default_rng(0))
+        return replace(self, X_train=self.X_train.iloc[kept], y_train=self.y_train[kept])
+
 
 def survset_splits(name: str, repeats: int = 1) -> list[Split]:
     """The paper's split of SUPPORT, or random 70/30 splits of another cohort.
@@ -52,8 +58,20 @@ def survset_splits(name: str, repeats: int = 1) -> list[Split]:
     ]
 
 
+def flchain_by_cause() -> Split:
+    """Deaths from circulatory disease, cancer, respiratory disease and anything else."""
+    frame = SurvLoader().load_dataset("flchain")["df"]
+    named = (
+        frame["fac_chapter"].astype(str).map({"Circulatory": 1, "Neoplasms": 2, "Respiratory": 3})
+    )
+    frame["cause"] = named.fillna(4).astype(int) * frame.pop("event")
+    X, y = _features_and_outcome(frame.drop(columns=_LEFT_OUT, errors="ignore"))
+    rows = np.arange(len(y))
+    return Split.of(X, y, *train_test_split(rows, test_size=0.3, stratify=y.cause, random_state=0))
+
+
 def csv_split(path: Path) -> Split:
-    """A file with the columns time, event, split (train or test) and any features."""
+    """A file with the columns time, event (or cause), split (train or test) and any features."""
     return _as_marked(pd.read_csv(path))
 
 
@@ -70,4 +88,8 @@ def _as_marked(frame: pd.DataFrame) -> Split:
 
 
 def _features_and_outcome(frame: pd.DataFrame) -> tuple[pd.DataFrame, Outcome]:
-    return frame.drop(columns=["time", "event"]), Outcome(frame["time"], frame["event"])
+    if "cause" not in frame:
+        return frame.drop(columns=["time", "event"]), Outcome(frame["time"], frame["event"])
+    competing = range(2, frame["cause"].max() + 1)
+    y = Outcome.from_status(frame["time"], frame["cause"], 1, competing)
+    return frame.drop(columns=["time", "cause"]), y

@@ -151,7 +151,7 @@ def _test_folds(y: Outcome) -> list[Bools]:
 
 
 def _accuracy() -> Iterator[dict[str, object]]:
-    models = {"Cox": Cox(), **variants()}
+    models = {"Cox": Cox(splines=False), **variants()}
     for name, cohort in cohorts().items():
         scores = {key: cross_validate(model, *cohort).mean() for key, model in models.items()}
         yield {"data": name} | {key: f"{score:.1f}" for key, score in scores.items()}
@@ -162,7 +162,7 @@ def _brier() -> Iterator[dict[str, object]]:
         rng, scores = np.random.default_rng(0), []
         for _ in range(5):
             training, (X, y) = simulation.sample(300, rng), simulation.sample(2000, rng)
-            models = {"Cox": Cox(), **variants()}.items()
+            models = {"Cox": Cox(splines=False), **variants()}.items()
             curves = {key: model.fit(*training).predict_survival(X) for key, model in models}
             curves["true curves"] = simulation.curves(X)
             scores.append({key: integrated_brier(each, y) for key, each in curves.items()})
@@ -187,7 +187,7 @@ def _fit_times() -> Iterator[dict[str, object]]:
     large = {f"crossing, {n:,} rows": CROSSING.sample(n, rng) for n in (10_000, 100_000)}
     for name, cohort in (cohorts() | large).items():
         row: dict[str, object] = {"data": name}
-        for key, model in {"Cox": Cox(), **variants()}.items():
+        for key, model in {"Cox": Cox(splines=False), **variants()}.items():
             start = time.perf_counter()
             model.fit(*cohort)
             row[key] = f"{time.perf_counter() - start:.2f}"
@@ -198,7 +198,7 @@ def _cox_with_ties_right(X: pd.DataFrame, y: Outcome) -> float:
     """Cox's concordance in % on the same folds, if tied forecasts counted as right."""
     shares = []
     for test in _test_folds(y):
-        risk = Cox().fit(X[~test], y[~test]).predict(X[test])
+        risk = Cox(splines=False).fit(X[~test], y[~test]).predict(X[test])
         _, right, wrong, tied, _ = concordance_index_censored(y.event[test], y.time[test], risk)
         shares.append((right + tied) / (right + wrong + tied))
     return 100 * float(np.mean(shares))
@@ -210,7 +210,7 @@ def _appendix() -> Iterator[dict[str, object]]:
 
     for name, cohort in cohorts().items():
         cox = {
-            "Cox": summary(cross_validate(Cox(), *cohort)),
+            "Cox": summary(cross_validate(Cox(splines=False), *cohort)),
             "Cox, ties right": f"{_cox_with_ties_right(*cohort):.1f}",
         }
         for (M, m), published in zip(SIZES, APPENDIX[name], strict=True):

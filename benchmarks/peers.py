@@ -3,6 +3,7 @@
 import resource
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -18,34 +19,84 @@ from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
-from kernet_core.models.baselines import XGBoostCox
+from kernet_core.arrays import Floats
+from kernet_core.data.examples.simulate import planted_groups
+from kernet_core.models.baselines import Cox, XGBoostCox
 from kernet_core.models.kernet.net import row_blocks
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.outcome import Outcome
 
 _BLOCK_ROWS = 256
+_CURVE_TIMES = 100
+
+
+class OneHot:
+    """Standardised, one-hot features, with blanks filled in and marked."""
+
+    def __init__(self, X: pd.DataFrame) -> None:
+        dummies = pd.get_dummies(X, dtype=float)
+        steps = SimpleImputer(strategy="median", add_indicator=True), StandardScaler()
+        self.columns, self.scaler = dummies.columns, make_pipeline(*steps)
+        self.training = self.scaler.fit_transform(dummies)
+
+    def __call__(self, X: pd.DataFrame) -> Floats:
+        dummies = pd.get_dummies(X, dtype=float).reindex(columns=self.columns, fill_value=0.0)
+        return self.scaler.transform(dummies)
+
+
+class IncidencePeer(ABC):
+    """Another library's model of each cause's risk, which forecasts our curves."""
+
+    def fit(self, X: pd.DataFrame, y: Outcome) -> Self:
+        self.encode, self.causes = OneHot(X), y.causes
+        shares = np.linspace(0, 1, _CURVE_TIMES)
+        self.times = np.union1d(np.quantile(y.time[y.ended], shares, method="lower"), y.time.max())
+        self.learn(self.encode.training, y)
+        return self
+
+    def predict_survival(self, X: pd.DataFrame) -> SurvivalCurves:
+        risks, times = self.risks(self.encode(X)).transpose(1, 0, 2), self.times
+        if times[0] > 0:
+            risks, times = np.pad(risks, ((0, 0), (0, 0), (1, 0))), np.r_[0, times]
+        incidence = risks if len(risks) > 1 else None
+        return SurvivalCurves(times, 1 - risks.sum(axis=0), None, incidence, self.causes)
+
+    @abstractmethod
+    def learn(self, inputs: Floats, y: Outcome) -> None: ...
+
+    @abstractmethod
+    def risks(self, inputs: Floats) -> Floats:
+        """Shaped (rows, causes, times)."""
+
+
+class FastForest(IncidencePeer):
+    """The yardstick for speed: comprisk's forest, with 100 trees and leaves of 15, on two cores."""
+
+    def learn(self, inputs: Floats, y: Outcome) -> None:
+        from comprisk import CompetingRiskForest
+
+        self.model = CompetingRiskForest(100, min_samples_leaf=15, n_jobs=2, random_state=0)
+        self.model.fit(inputs, y.time, y.cause.astype(int))
+
+    def risks(self, inputs: Floats) -> Floats:
+        return self.model.predict_cif(inputs, self.times)
 
 
 class ScikitSurvival:
-    """A scikit-survival model on standardised, one-hot features, which forecasts our curves."""
+    """A scikit-survival model, which forecasts our curves."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
-        self.scaler = make_pipeline(
-            SimpleImputer(strategy="median", add_indicator=True), StandardScaler()
-        )
 
     def fit(self, X: pd.DataFrame, y: Outcome) -> Self:
-        dummies = pd.get_dummies(X, dtype=float)
-        self.columns = dummies.columns
-        self.model.fit(self.scaler.fit_transform(dummies), Surv.from_arrays(y.event, y.time))
+        self.encode = OneHot(X)
+        self.model.fit(self.encode.training, Surv.from_arrays(y.event, y.time))
         self.event_times, self.follow_up = np.unique(y.time[y.event]), float(y.time.max())
         return self
 
     def predict_survival(self, X: pd.DataFrame) -> SurvivalCurves:
-        dummies = pd.get_dummies(X, dtype=float).reindex(columns=self.columns, fill_value=0.0)
         # Each tree copies out a whole curve per row, so repeated rows are asked for only once.
-        inputs, position = np.unique(self.scaler.transform(dummies), axis=0, return_inverse=True)
+        inputs, position = np.unique(self.encode(X), axis=0, return_inverse=True)
         drops = np.searchsorted(self.model.unique_times_, self.event_times)
         blocks = [
             self.model.predict_survival_function(inputs[rows], return_array=True)[:, drops]
@@ -60,14 +111,16 @@ def cox() -> ScikitSurvival:
 
 
 def forest() -> ScikitSurvival:
-    """The yardstick for speed: 100 trees, leaves of 15 rows, on two cores."""
+    """scikit-survival's: 100 trees, leaves of 15 rows, on two cores."""
     return ScikitSurvival(RandomSurvivalForest(100, min_samples_leaf=15, n_jobs=2, random_state=0))
 
 
 PEERS: dict[str, Callable[[], Any]] = {
     "Cox": cox,
+    "Cox with splines": partial(Cox, random_state=0),
     "XGBoost": partial(XGBoostCox, random_state=0),
     "forest": forest,
+    "fast forest": FastForest,
 }
 
 
@@ -84,6 +137,13 @@ def timed_fit(model: Any, X: pd.DataFrame, y: Outcome) -> Fitted:
     clock, cpu = time.perf_counter(), time.process_time()
     model.fit(X, y)
     return Fitted(model, time.perf_counter() - clock, time.process_time() - cpu)
+
+
+def warm_up(*models: Any) -> None:
+    """A small fit, so that no later one is charged for imports or for compiling."""
+    cohort = planted_groups(200)
+    for model in models:
+        model.fit(cohort.features, cohort.outcome)
 
 
 def peak_megabytes() -> float:

@@ -56,7 +56,7 @@ def test_small_cohorts_keep_up_with_cox_where_cox_is_true(n, event_share):
     X["x2"] = X.x2 > 0
     ours, cox = (
         model.fit(X[:n], y[:n]).predict_survival(X[n:])
-        for model in (kc.SurvivalKernet(random_state=0), Cox())
+        for model in (kc.SurvivalKernet(random_state=0), Cox(splines=False))
     )
     assert concordance(ours, y[n:]) > concordance(cox, y[n:]) - 0.02
     assert integrated_brier(ours, y[n:]) < 1.05 * integrated_brier(cox, y[n:])

@@ -42,7 +42,7 @@ def model(clinic):
 def test_crossing_hazards_give_crossing_curves_and_beat_cox(variant):
     rng = np.random.default_rng(0)
     training, (X, y) = CROSSING.sample(600, rng), CROSSING.sample(2000, rng)
-    model, cox = gp(variant).fit(*training), Cox().fit(*training)
+    model, cox = gp(variant).fit(*training), Cox(splines=False).fit(*training)
     arms = pd.DataFrame({"arm": [0, 1], "first": 0.0, "second": 0.0, "noise": 0.0})
     untreated, treated = model.predict_survival(arms).at([0.4, 2])
     assert treated[0] < untreated[0] and treated[1] > untreated[1]
@@ -62,7 +62,8 @@ def test_bands_cover_the_truth(variant):
 def test_concordance_on_the_veterans_is_near_cox_or_better(variant):
     veterans = cohorts()["veterans"]
     assert (
-        cross_validate(gp(variant), *veterans).mean() > cross_validate(Cox(), *veterans).mean() - 2
+        cross_validate(gp(variant), *veterans).mean()
+        > cross_validate(Cox(splines=False), *veterans).mean() - 2
     )
 
 

@@ -63,7 +63,7 @@ def published(clinic):
 
 def test_as_published_nears_cox_where_cox_is_the_truth(clinic, published):
     X, y = clinic
-    cox = Cox().fit(X[:600], y[:600])
+    cox = Cox(splines=False).fit(X[:600], y[:600])
     assert published.score(X[600:], y[600:]) > cox.score(X[600:], y[600:]) - 0.025
     ours, best = (integrated_brier(m.predict_survival(X[600:]), y[600:]) for m in (published, cox))
     assert ours < 1.15 * best

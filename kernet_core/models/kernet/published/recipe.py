@@ -104,7 +104,7 @@ def split_rows(rows: Rows, sample_split: bool, rng: np.random.Generator) -> tupl
     if folds.max() < 4 or not all(rows.y.event[mask].any() for mask in masks):
         raise TrainingError(
             f"The published method sets rows aside, so it needs at least 5 people, "
-            f'{2 + sample_split} of them with the event. Add rows, or use method="auto".'
+            f"{2 + sample_split} of them with the event. Add rows, or use the default method."
         )
     pretraining, counting, validation = (rows[np.flatnonzero(mask)] for mask in masks)
     return pretraining, counting, validation
