@@ -11,6 +11,7 @@ from kernet_core.arrays import Floats
 from kernet_core.charts.chart import GREY, INK, source, time_title, wrapped
 
 _TOP, _ROW = 98, 32
+_LETTERS_ACROSS, _LETTERS_ON_HALF = 150, 85
 
 
 def time_channel(ticks: Floats, end: float, unit: str, from_row: bool) -> alt.X:
@@ -21,6 +22,14 @@ def time_channel(ticks: Floats, end: float, unit: str, from_row: bool) -> alt.X:
         scale=alt.Scale(domain=[start, end if end > start else start + 1], nice=False, zero=False),
         axis=alt.Axis(values=list(map(float, ticks)), grid=False, labelFlush=False),
     )
+
+
+def that_fit(counts: pd.DataFrame, narrow: bool = False) -> pd.DataFrame:
+    """The counts at fewer times, if long numbers would run into each other."""
+    ticks, largest = counts["time"].unique(), counts[["events", "competing", "censored"]].max()
+    letters = sum(len(f"{count:,.0f} / ") for count in largest if count > 0)
+    every = letters * len(ticks) // (_LETTERS_ON_HALF if narrow else _LETTERS_ACROSS) + 1
+    return counts[counts["time"].isin(ticks[::every])]
 
 
 def at_risk_layers(x: alt.X, colour: Any, height: int) -> list[Any]:

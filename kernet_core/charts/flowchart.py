@@ -12,7 +12,7 @@ from kernet_core.charts.figure import KeyEntry
 from kernet_core.charts.kaplan_meier import Drawing, curves_chart, curves_title
 from kernet_core.storage.summary import Rule
 
-_LINE, _PITCH = 14, 68
+_LINE, _PITCH = 14, 74
 # Shares of the width. Each question has a band to itself, so it can be wider than a step.
 _STEP, _FORK, _QUESTION_WIDTH, _LEAF_WIDTH = 9, 3, 34, 26
 _QUESTION_LETTERS, _LEAF_LETTERS = 31, 24
@@ -48,9 +48,7 @@ def flowchart(found: RuleFindings) -> Chart:
         return x, y
 
     place(tree.root, 0)
-    x = alt.X(
-        "x:Q", scale=alt.Scale(domain=[0, max(100, leaves_at + _LEAF_WIDTH)], nice=False), axis=None
-    )
+    x = alt.X("x:Q", scale=alt.Scale(domain=[0, leaves_at + _LEAF_WIDTH], nice=False), axis=None)
     y, top = (alt.Y(f"{field}:Q", scale=None, axis=None) for field in ("y", "top"))
     words = alt.Text("text:N")
     layers = [

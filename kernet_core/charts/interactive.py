@@ -42,10 +42,6 @@ def map_figure(
                 mode="markers",
                 name=_as_text(name),
                 marker=marker,
-                # A shift-click adds to what the figure itself holds to be selected.
-                selectedpoints=np.flatnonzero(own["cluster"].isin(chosen)).tolist()
-                if chosen
-                else None,
                 unselected={"marker": {"opacity": 0.75}},
                 customdata=own["cluster"].tolist(),
                 hoverinfo="text",

@@ -11,7 +11,7 @@ import pandas as pd
 from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.outcomes import Observed, Outcomes
 from kernet_core.analysis.groups.outlines import MAX_POINTS, Outlines
-from kernet_core.charts.at_risk import at_risk_layers, at_risk_tables, time_channel
+from kernet_core.charts.at_risk import at_risk_layers, at_risk_tables, that_fit, time_channel
 from kernet_core.charts.causes import cause_text
 from kernet_core.charts.chart import (
     ACCENT,
@@ -40,6 +40,7 @@ class Drawing:
 
     `only` lists the sets (all if empty), `dashed` adds a model's curve for each with the meaning
     `dashed_as`, `marks` shows the censored, and `note` is printed in a corner, such as a p-value.
+    A `narrow` chart takes half a page.
     """
 
     unit: str = ""
@@ -50,6 +51,7 @@ class Drawing:
     dashed_as: str = "The members' average forecast"
     marks: bool = False
     note: str = ""
+    narrow: bool = False
     height: int = 320
 
 
@@ -72,12 +74,15 @@ def findings_chart(
     cause: object = None,
     marks: bool = False,
     p_value: bool = False,
+    narrow: bool = False,
 ) -> Chart:
     """Each set's observed curve. `dashed` adds one model curve per set, which has no band."""
     if dashed is not None and findings.given:
         dashed = None  # A mean forecast from the start says nothing of those who are left.
     note = findings.test_text(cause) if p_value and not only else ""
-    drawing = Drawing(unit, cause, findings.is_history, only, dashed, marks=marks, note=note)
+    drawing = Drawing(
+        unit, cause, findings.is_history, only, dashed, marks=marks, note=note, narrow=narrow
+    )
     if dashed is not None and dashed is findings.fine_tuned:
         drawing = replace(drawing, dashed_as="The clusters' fine-tuned curves")
     title = f"{curves_title(findings.outcomes, cause)}, {findings.label}"
@@ -97,7 +102,7 @@ def curves_chart(title: str, outcomes: Outcomes, colours: Sequence[str], drawing
     points = _named(outlines.points, names)
     end = float(max(points["time"], default=0))
     tables = {"steps": _in_parts(points, start=float(not rising)), "hover": hover_points(points)}
-    counts = outlines.counts[outlines.counts["time"] <= (end or 1)]
+    counts = that_fit(outlines.counts[outlines.counts["time"] <= (end or 1)], drawing.narrow)
     tables |= at_risk_tables(counts, names, drawing.height, rising, drawing.from_row)
     if drawing.dashed is not None:
         tables["model"] = _model_curves(drawing.dashed, names, end, drawing.cause)

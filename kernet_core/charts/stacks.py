@@ -9,7 +9,7 @@ import pandas as pd
 from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.outcomes import Observed, Outcomes
 from kernet_core.analysis.groups.outlines import risk_counts
-from kernet_core.charts.at_risk import at_risk_layers, at_risk_tables, time_channel
+from kernet_core.charts.at_risk import at_risk_layers, at_risk_tables, that_fit, time_channel
 from kernet_core.charts.causes import CAUSE_COLOURS, FREE, FREE_COLOUR, cause_text
 from kernet_core.charts.chart import (
     GREY,
@@ -33,7 +33,7 @@ _WIDTH_USED = 0.92
 
 def stack_chart(title: str, everyone: Observed, unit: str) -> Chart:
     """One set's causes, over its numbers at risk."""
-    bands, counts = _bands(everyone), risk_counts(everyone.curves)
+    bands, counts = _bands(everyone), that_fit(risk_counts(everyone.curves))
     x = time_channel(counts["time"].unique(), bands["time"].max(), unit, from_row=False)
     areas = source("bands").mark_area(interpolate="step-after", opacity=0.9)
     place = {"x": x, "y": percent_axis("low", "Share of people"), "y2": alt.Y2("high:Q")}

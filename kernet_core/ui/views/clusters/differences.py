@@ -43,7 +43,9 @@ def show_comparison(analysis: Analysis, findings: Findings, cause: str | None) -
     st.info(literal(text), icon=":material/compare_arrows:")
     left, right = st.columns(2)
     with left:
-        curves = findings_chart(findings, unit, only=pair, cause=cause, marks=marks_on(analysis))
+        curves = findings_chart(
+            findings, unit, only=pair, cause=cause, narrow=True, marks=marks_on(analysis)
+        )
         chart_card(curves, curves_help(findings))
     with right:
         colours = [set_colours(findings.sets)[number] for number in pair]

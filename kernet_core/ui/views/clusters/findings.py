@@ -89,13 +89,16 @@ def curves_card(
     cause: str | None,
     dashed: SurvivalCurves | None = None,
     tested: bool = False,
+    narrow: bool = False,
 ) -> None:
     table = findings.table(analysis.horizons, cause)
     if empty := list(table["name"][table["people"] == 0]):
         st.info(literal(f"No curve for {', '.join(empty)}: too few among the {findings.label}."))
     if len(empty) < len(table):
         unit, marks = analysis.fit.unit, marks_on(analysis)
-        chart = findings_chart(findings, unit, dashed, cause=cause, marks=marks, p_value=tested)
+        chart = findings_chart(
+            findings, unit, dashed, cause=cause, marks=marks, p_value=tested, narrow=narrow
+        )
         chart_card(chart, curves_help(findings))
 
 

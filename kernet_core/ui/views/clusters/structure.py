@@ -13,7 +13,7 @@ from kernet_core.charts.interactive import dendrogram_figure, map_figure
 from kernet_core.charts.kaplan_meier import Drawing
 from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.views.clusters import help
-from kernet_core.ui.views.clusters.controls import CHOSEN, clusters_of
+from kernet_core.ui.views.clusters.controls import CHOSEN, GROUPS, clusters_of
 from kernet_core.ui.views.clusters.findings import curves_card, curves_help, marks_on, table_help
 from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.cards import chart_card, figure_card, table_card
@@ -43,16 +43,23 @@ def show_rules(analysis: Analysis, findings: Findings, cause: str | None) -> Non
 
 def show_map(analysis: Analysis, findings: Findings, cause: str | None) -> None:
     def select() -> None:
-        points = st.session_state[_MAP]["selection"]["points"]
-        chosen = [int(point["customdata"]) for point in points][:MAX_SETS]
-        analysis.choices.update(show=CHOSEN, chosen=chosen)
+        # A redrawn figure forgets its selection, so each click reports only its own point.
+        clicked = [int(p["customdata"]) for p in st.session_state[_MAP]["selection"]["points"]]
+        before = analysis.choices["chosen"] if analysis.choices["show"] == CHOSEN else []
+        after = [
+            cluster
+            for cluster in (*before, *clicked)
+            if (cluster in before) != (cluster in clicked)
+        ]
+        analysis.choices.update(show=CHOSEN if after else GROUPS, chosen=after[-MAX_SETS:])
 
     groups, sets, rows = analysis.groups, findings.sets, findings.population
     clusters = clusters_of(analysis, rows)
     singles = [n for n, name in enumerate(sets.names) if name != THE_REST and not sets.are_groups]
     chosen = np.flatnonzero(np.isin(sets.of_cluster, singles)).tolist()
     st.caption(
-        "Click a cluster to see its curve, and to show it in every tab. Shift-click adds another."
+        "Click a cluster to show it here and in every tab. Click others to add them, or a chosen "
+        "one to remove it."
     )
     left, right = st.columns(2)
     with left:
@@ -62,7 +69,7 @@ def show_map(analysis: Analysis, findings: Findings, cause: str | None) -> None:
         )
     with right:
         if not sets.are_groups:
-            curves_card(analysis, findings, cause)
+            curves_card(analysis, findings, cause, narrow=True)
             return
         clusters = clusters.assign(group=np.take(groups.names, clusters["group"]))
         largest = clusters.nlargest(12, "people")[["cluster", "group", "people", "events"]]
