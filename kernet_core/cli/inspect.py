@@ -9,7 +9,7 @@ import click
 from kernet_core.cli import options as shared
 
 if TYPE_CHECKING:
-    from kernet_core.analysis.training import Design
+    from kernet_core.analysis.design import Design
     from kernet_core.data.outcome.cohort import Cohort
 
 _ROWS_LISTED = 1_000

@@ -54,6 +54,7 @@ reading_options = _together(
     click.option(
         "--date-order", type=click.Choice(["day", "month"]), help="Which comes first in dates."
     ),
+    click.option("--encoding", metavar="NAME", help="The text encoding, if not the one detected."),
     click.option("--sheet", metavar="NAME", help="The Excel sheet to read."),
 )
 drop_option = _many(

@@ -29,7 +29,7 @@ def _from_format_1(header: Header) -> Header:
     origin = {name: card[name] for name in ("censored_values", "caveats")}
     context = {
         "origin": origin | {"outcome": outcome, "reading": reading},
-        "split": {"fingerprint": card["fingerprint"], "seed": card["split_seed"]},
+        "split": {"fingerprint": card["fingerprint"], "seed": card["split_seed"], "hold_out": 0.25},
         "grouping": {
             "linkage": card["linkage"],
             "names": card["group_names"],

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from kernet_core.analysis.training import Design
+from kernet_core.analysis.design import Design
 from kernet_core.data.examples.catalogue import EXAMPLES, Example
 from kernet_core.data.features.screening import Selection, choose_features, screen
 from kernet_core.data.names import find_column

@@ -39,10 +39,9 @@ def test_an_upload_is_read_and_its_outcome_offered_for_confirmation(loaded, clin
     [
         ({"event": 0}, "event = 1"),
         ({"time": np.arange(60) - 15}, "'time'"),
-        ({"event": [3, 7] * 30}, "'event'"),
         ({"age": 7}, "'age'"),
     ],
-    ids=["no events", "negative times", "unclear status", "no usable feature"],
+    ids=["no events", "negative times", "no usable feature"],
 )
 def test_a_bad_outcome_gets_a_message_that_names_the_column(dashboard, changes, named):
     (error,) = dashboard.upload("small.csv", small_file(**changes)).errors
@@ -76,11 +75,72 @@ def test_a_changed_outcome_marks_the_results_as_old_and_needs_confirming(trained
     assert ("before your last change" in text, "is ready" in text) == (True, False)
 
 
-def test_each_of_three_statuses_is_asked_about_and_the_caveat_follows_the_results(dashboard):
+def test_an_unclear_status_is_asked_about(dashboard):
+    assert "'event' holds" in dashboard.upload("small.csv", small_file(event=[3, 7] * 30)).text
+    assert dashboard.workspace.draft.design is None
+    assert "30 events (event = 7)" in dashboard.click("It is '7'").text
+
+
+def test_each_of_three_statuses_is_the_event_competing_censored_or_left_out(dashboard):
     dashboard.upload("three.csv", small_file(event=["dead", "alive", "transplant"] * 20))
-    dashboard.set("button_group", "dead", "Event")
-    assert "20 events (event = dead), 40 censored" in dashboard.text
-    assert "transplant" in dashboard.train().open("clusters").app.warning[0].value
+    assert "Does 'transplant' rule the event out?" in dashboard.text
+    dashboard.click("Yes, a competing event")
+    assert "20 events (event = dead), 20 competing (transplant), 20 censored" in dashboard.text
+    assert (
+        "20 events (event = dead), 40 censored"
+        in dashboard.set("button_group", "transplant", "Censored").text
+    )
+    assert "40 people" in dashboard.set("button_group", "transplant", "Left out").text
+
+
+def test_late_entry_is_asked_about_and_no_can_be_taken_back(dashboard):
+    time = np.arange(60) + 21
+    dashboard.upload(
+        "late.csv",
+        small_file(time=time, event=[1, 0] * 30, entry=np.r_[0, 0, time[2:] * 0 + 23] % time),
+    )
+    assert "Did follow-up begin at 'entry'?" in dashboard.text and "--" not in dashboard.text
+    assert len(dashboard.app.get("vega_lite_chart")) == 1
+    draft = dashboard.click("No, leave it out").workspace.draft
+    assert draft.design.selection.features == ["age"] and draft.design.cohort.outcome.entry is None
+    dashboard.click("Ask again").click("Yes, that is the entry")
+    assert "followed from entry" in dashboard.text and "Only a handful" in dashboard.text
+    assert dashboard.click("Start at").widget("number_input", "Given survival").value == 23
+
+
+def test_a_code_for_a_missing_time_is_blanked_in_one_click(dashboard):
+    dashboard.upload("codes.csv", small_file(time=np.r_[[9999] * 5, 1:56]))
+    assert "55 people" in dashboard.click("Yes, read it as blank").run().text
+
+
+def test_the_form_keeps_what_it_is_not_showing_and_a_unit_is_only_a_label(dashboard):
+    days = pd.date_range("2020-01-01", periods=60)
+    file = small_file(start=days, end=days + pd.Timedelta(days=400), weeks=np.arange(60) % 17 + 1)
+    draft = dashboard.upload("both.csv", file).workspace.draft
+    digest = draft.design.cohort.digest
+    assert (
+        dashboard.set("selectbox", "Time unit", "months").workspace.draft.design.cohort.digest
+        == digest
+    )
+    assert dashboard.set("selectbox", "Time column", "weeks").workspace.draft.definition.time == (
+        "weeks",
+    )
+    dashboard.set("button_group", "Time is given as", "Start and end dates")
+    dashboard.set("selectbox", "Start date", "start").set("selectbox", "End date", "end")
+    for kind in ("A duration", "Start and end dates"):
+        dashboard.set("button_group", "Time is given as", kind)
+    assert (draft.definition.start, draft.definition.end) == ("start", ("end",))
+
+
+def test_columns_are_searched_and_ticked_together(dashboard):
+    rng = np.random.default_rng(1)
+    labs = {
+        f"{kind}_{n}": rng.normal(size=60).round(2) for kind in ("lab", "gene") for n in range(6)
+    }
+    draft = dashboard.upload("wide.csv", small_file(**labs)).click("Untick all").workspace.draft
+    assert draft.design is None and "No feature is left" in dashboard.errors[0]
+    dashboard.set("text_input", "Search the columns", "LAB").click("Tick all")
+    assert draft.design.selection.features == [*labs][:6]
 
 
 def test_open_ended_dates_need_a_stated_cut_off(dashboard):
@@ -88,8 +148,8 @@ def test_open_ended_dates_need_a_stated_cut_off(dashboard):
     ends = (starts + pd.to_timedelta(np.arange(60) * 7 % 50 + 1, "D")).where(np.arange(60) % 3 > 0)
     table = pd.DataFrame({"signup_date": starts, "cancel_date": ends, "plan": ["a", "b"] * 30})
     dashboard.upload("dates.csv", table.to_csv(index=False).encode())
-    assert "cut-off" in dashboard.errors[0]
-    dashboard.set("date_input", "Cut-off date", pd.Timestamp("2021-01-01").date())
+    assert "State the cut-off" in dashboard.text
+    dashboard.set("text_input", "Cut-off date", "2021-01-01")
     assert "40 events" in dashboard.text
     assert "long after the file's latest date" in dashboard.text
     assert dashboard.train().visit_everything() == {}

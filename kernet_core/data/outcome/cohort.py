@@ -17,9 +17,9 @@ from kernet_core.data.outcome.records import PartReader, Records
 from kernet_core.data.outcome.selection import (
     column_if_any,
     selected,
-    split_condition,
     taken,
     with_columns_found,
+    with_conditions_that_apply,
 )
 from kernet_core.data.outcome.shapes import check_shape
 from kernet_core.data.outcome.statuses import Statuses, censored_statuses, with_statuses_found
@@ -132,15 +132,14 @@ def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = 
     """
     frame = table.frame
     if stored:
-        where = [w for w in definition.where if column_if_any(frame, split_condition(frame, w)[0])]
-        definition = replace(definition, id=column_if_any(frame, definition.id), where=tuple(where))
+        definition = with_conditions_that_apply(frame, definition)
+        definition = replace(definition, id=column_if_any(frame, definition.id))
     elif definition.repeats and not definition.id:
         raise OutcomeError("Choose the ID column, which says whose rows are repeats of each other.")
     definition = with_columns_found(table, definition)
     part, places = selected(table, definition, strict=True)
     if definition.event is not None:
-        statuses = Statuses.of(part.frame[definition.event])
-        definition = with_statuses_found(statuses, definition, stored)
+        definition = with_statuses_found(Statuses.of(frame[definition.event]), definition, stored)
     records = Records.of(part, definition)
     follow_up, censored = records.follow_up, ()
     if records.statuses:

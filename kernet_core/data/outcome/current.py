@@ -14,7 +14,7 @@ from kernet_core.data.outcome.follow_up import Layout, durations_in
 from kernet_core.data.outcome.history import Courses
 from kernet_core.data.outcome.origin import Origin
 from kernet_core.data.outcome.repeats import gathered, person_codes
-from kernet_core.data.outcome.selection import column_if_any, selected, split_condition
+from kernet_core.data.outcome.selection import column_if_any, selected
 from kernet_core.data.outcome.statuses import Statuses
 from kernet_core.data.outcome.timeline import Timeline
 from kernet_core.data.read.table import Table
@@ -119,7 +119,6 @@ def _as_far_as_present(frame: pd.DataFrame, trained: OutcomeDefinition) -> Outco
         trained,
         time=present(trained.time),
         end=present(trained.end),
-        where=tuple(w for w in trained.where if column_if_any(frame, split_condition(frame, w)[0])),
         count=None,
         **{role: column_if_any(frame, getattr(trained, role)) for role in _SINGLE_COLUMNS},  # type: ignore[arg-type]
     )

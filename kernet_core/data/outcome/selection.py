@@ -1,11 +1,12 @@
 """The columns and the rows that a definition picks out of a table."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from kernet_core.arrays import Ints
+from kernet_core.arrays import Bools, Ints
 from kernet_core.data.levels import level_key, level_label
 from kernet_core.data.names import find_column
 from kernet_core.data.outcome.definition import OutcomeDefinition
@@ -76,12 +77,29 @@ def split_condition(frame: pd.DataFrame, text: str) -> tuple[str, str]:
     return next((split for split in splits if split[0] in frame.columns), splits[0])
 
 
-def selected(table: Table, definition: OutcomeDefinition, strict: bool) -> tuple[Table, Ints]:
-    """The rows that meet `where`, as a table of their own, and their places in the whole."""
-    chosen = np.ones(len(table.frame), dtype=bool)
-    for name, values in conditions_in(table.frame, definition).items():
-        codes, levels = pd.factorize(table.frame[name])
-        labels = [level_label(level).removesuffix(" 00:00:00") for level in levels]
+def value_labels(values: Iterable[object]) -> list[str]:
+    """Values as `where` spells them, without blanks."""
+    labels = (level_label(value) for value in values if not pd.isna(value))  # type: ignore[call-overload]
+    return [label.removesuffix(" 00:00:00") for label in labels]
+
+
+def with_conditions_that_apply(
+    frame: pd.DataFrame, definition: OutcomeDefinition
+) -> OutcomeDefinition:
+    """Another file may hold only the rows wanted, and so lack the column that chose them."""
+    where = [w for w in definition.where if column_if_any(frame, split_condition(frame, w)[0])]
+    return replace(definition, where=tuple(where))
+
+
+def meets_conditions(
+    frame: pd.DataFrame, definition: OutcomeDefinition, strict: bool = False
+) -> Bools:
+    """The rows that `where` chooses. If `strict`, each of its columns and values must be there."""
+    chosen = np.ones(len(frame), dtype=bool)
+    definition = definition if strict else with_conditions_that_apply(frame, definition)
+    for name, values in conditions_in(frame, definition).items():
+        codes, levels = pd.factorize(frame[name])
+        labels = value_labels(levels)
         keys = list(map(level_key, labels))
         if strict and (absent := [value for value in values if level_key(value) not in keys]):
             raise OutcomeError(
@@ -89,6 +107,12 @@ def selected(table: Table, definition: OutcomeDefinition, strict: bool) -> tuple
                 f"{quoted_list(labels)}."
             )
         chosen &= np.r_[np.isin(keys, list(map(level_key, values))), False][codes]
+    return chosen
+
+
+def selected(table: Table, definition: OutcomeDefinition, strict: bool) -> tuple[Table, Ints]:
+    """The rows that meet `where`, as a table of their own, and their places in the whole."""
+    chosen = meets_conditions(table.frame, definition, strict)
     rows = np.flatnonzero(chosen)
     if chosen.all():
         return table, rows

@@ -96,14 +96,18 @@ def status_counts(frame: pd.DataFrame, column: str) -> dict[str, int]:
 
 
 def time_survived(
-    frame: pd.DataFrame, column: str, as_of: str | None, unit: str, day_first: bool | None
+    frame: pd.DataFrame,
+    column: str,
+    as_of: str | None,
+    unit: str,
+    options: ReadOptions | bool | None,
 ) -> Floats:
     """A tenure column as it is, or the time from a start date to `as_of`, in `unit`.
 
     NaN where the value is blank, unreadable, negative or after `as_of`.
     """
     values = frame[find_column(frame, column, OutcomeError)]
-    options = ReadOptions(day_first=day_first)
+    options = options if isinstance(options, ReadOptions) else ReadOptions(day_first=options)
     numbered = as_of and values.dtype.kind in "iuf" and values.min() >= FIRST_SERIAL
     if not numbered and not holds_dates(values):
         times = read_durations(values, options, unit).values

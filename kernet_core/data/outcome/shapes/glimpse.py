@@ -63,7 +63,7 @@ class Glimpse:
         return {name: name_words(name) for name in self.frame.columns if name not in taken}
 
     def columns(self, pattern: re.Pattern[str]) -> Iterator[tuple[str, bool]]:
-        """The columns named like this, then the leading others, each with whether it is so named."""
+        """The columns named like this, then the leading others, each with which kind it is."""
         named = [name for name, words in self.words.items() if pattern.search(words)]
         yield from ((name, True) for name in named[:_LEADING_COLUMNS])
         yield from ((name, False) for name in [*self.words][:_LEADING_COLUMNS] if name not in named)

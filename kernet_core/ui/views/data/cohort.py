@@ -1,139 +1,144 @@
 """The Data page once a table is open: its outcome, its features and how it was read."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import get_args
+from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from kernet_core.analysis.training import Design
+from kernet_core.analysis.design import Design
 from kernet_core.charts.kaplan_meier import cohort_chart
-from kernet_core.charts.wording import median_text
-from kernet_core.data.features.screening import choose_features, screen
+from kernet_core.charts.wording import horizon_text, median_text
+from kernet_core.data.features.screening import screen
 from kernet_core.data.outcome.cohort import Cohort, build_cohort
-from kernet_core.data.read.options import ColumnType
+from kernet_core.data.outcome.questions import Question
 from kernet_core.errors import KernetError
-from kernet_core.ui.state.workspace import Draft
-from kernet_core.ui.views.data.outcome_form import date_order_choice, outcome_form
-from kernet_core.ui.views.data.sources import read_again, reading_choices
+from kernet_core.phrases import counted, texts
+from kernet_core.ui.state.draft import Draft
+from kernet_core.ui.views.clusters.help import CURVES, INCIDENCE
+from kernet_core.ui.views.data.features import chosen_features, show_features
+from kernet_core.ui.views.data.outcome_form import answer_form, define_outcome
+from kernet_core.ui.views.data.question import show_question
+from kernet_core.ui.views.data.sources import read_again, reading_form
 from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.cards import chart_card, grid_card, preview, table_card
-from kernet_core.ui.widgets.shell import errors_shown, go_to, show_error
-from kernet_core.ui.widgets.text import literal
+from kernet_core.ui.widgets.choices import remembered
+from kernet_core.ui.widgets.shell import errors_shown, go_to
+from kernet_core.ui.widgets.text import literal, show_error
+
+_DATE_ORDERS = {"Work it out": None, "Day first (31/12)": True, "Month first (12/31)": False}
+_GIVEN = "With late entry few are at risk at first. A curve that starts later is steadier."
 
 
 def show_draft(draft: Draft) -> None:
     table = draft.table
+    if blanks := draft.choices.pop("further blanks", None):
+        read_again(draft, replace(table.options, blanks=table.options.blanks + blanks))
     st.subheader(literal(table.name), anchor=False)
     size = f"{len(table.frame):,} rows and {table.frame.shape[1]:,} columns."
     st.caption(literal(" ".join([size, draft.credit, *table.notes])))
     form, summary = st.columns(2, gap="medium")
     with form.card("Outcome", height="content"):
-        draft.definition = outcome_form(table, draft.definition, draft.key)
-        if draft.definition.start and draft.source:
-            read_again(draft, date_order_choice(table.options, draft.key))
+        definition = draft.definition = define_outcome(draft, table, draft.definition)
+        if definition.start and draft.source:
+            _date_order(draft)
         confirmation = st.container()
-    cohort, draft.design = None, None
+    cohort, design = None, None
     try:
         with confirmation, st.spinner("Checking the outcome and screening the columns"):
             cohort = draft.memo(
-                ("cohort", table, draft.definition), lambda: build_cohort(table, draft.definition)
+                ("cohort", table, definition), lambda: build_cohort(table, definition)
             )
-            screened = draft.memo(("screen", cohort), lambda: screen(cohort))
+            screened = draft.memo(("screen", cohort.digest), partial(screen, cohort))
+    except Question as question:
+        with summary:
+            show_question(question, definition.unit, partial(_answer, draft))
     except KernetError as error:
         with confirmation:
             show_error(error)
+    else:
+        with confirmation, errors_shown():
+            _statement(cohort)
+            design = Design(cohort, chosen_features(draft, cohort, screened), seed=0)
+    draft.design = design
+    if design and confirmation.button(
+        "Confirm and continue", type="primary", icon=":material/check:"
+    ):
+        draft.confirmed = design.cohort.digest
+        go_to("train")
     if cohort:
         with summary:
-            _summary(cohort, draft)
-        _columns(draft, screened)
-        with confirmation, errors_shown():
-            _confirm(draft, cohort, screened)
+            _summary(draft, cohort)
+        show_features(draft, cohort, screened)
     _reading(draft, cohort)
 
 
-def _summary(cohort: Cohort, draft: Draft) -> None:
-    curve, unit = (
-        cohort.curve.event_free,
-        cohort.definition.unit,
-    )
-    with st.container(horizontal=True):
-        st.metric("Records", f"{curve.n:,}", border=True)
-        st.metric("Events", f"{curve.n_events:,}", border=True, help=glossary.EVENT)
-        st.metric(
-            "Median", literal(median_text(curve.median, unit)), border=True, help=glossary.MEDIAN
-        )
-    chart_card(cohort_chart(curve, unit), glossary.CURVES)
+def _answer(draft: Draft, options: Mapping[str, Any]) -> None:
+    for option, use in (("keep", True), ("drop", False)):
+        draft.overruled |= dict.fromkeys(texts(options.get(option)), use)
+    if blanks := texts(options.get("blank")):
+        draft.start_over(draft.definition, draft.overruled)
+        draft.choices["further blanks"] = blanks
+    answer_form(draft, draft.definition, options)
 
 
-def _confirm(draft: Draft, cohort: Cohort, screened: dict[str, str]) -> None:
-    left_out = f" {len(cohort.left_out):,} rows are left out (see below)." * bool(
-        len(cohort.left_out)
-    )
+def _date_order(draft: Draft) -> None:
+    options = draft.table.options
+    now = next(label for label, order in _DATE_ORDERS.items() if order == options.day_first)
+    chosen = st.selectbox("Order in dates", list(_DATE_ORDERS), key=remembered(draft, "dates", now))
+    read_again(draft, replace(options, day_first=_DATE_ORDERS[chosen]))
+
+
+def _statement(cohort: Cohort) -> None:
+    lost = len(cohort.left_out)
+    left_out = f" Left out: {counted(lost, 'row')} (see below)." * bool(lost)
     st.info(f"**{literal(cohort.sentence)}.**{left_out}", icon=":material/fact_check:")
     for caveat in cohort.caveats:
         st.warning(literal(caveat))
     if not cohort.definition.unit:
         st.caption("Name the time unit above, so that every axis and horizon can show it.")
-    overruled = {
-        name: use for name, use in draft.overruled.items() if name not in cohort.definition.sources
-    }
-    keep = [name for name, use in overruled.items() if use and name in screened]
-    drop = [name for name, use in overruled.items() if not use and name not in screened]
-    draft.design = Design(cohort, choose_features(cohort, screened, keep, drop), seed=0)
-    if st.button("Confirm and continue", type="primary", icon=":material/check:"):
-        draft.confirmed = cohort.digest
-        go_to("train")
 
 
-def _columns(draft: Draft, screened: dict[str, str]) -> None:
-    table = draft.table
-    columns = table.columns[~table.columns["column"].isin(draft.definition.sources)]
-    shown = columns.assign(
-        use=[draft.overruled.get(name, name not in screened) for name in columns["column"]],
-        why=columns["column"].map(screened).fillna(""),
+def _summary(draft: Draft, cohort: Cohort) -> None:
+    outcome, unit = cohort.outcome, cohort.definition.unit
+    who = "Units" if cohort.definition.count else "People" if outcome.has_repeats else "Records"
+    median = literal(median_text(cohort.curve.event_free.median, unit))
+    with st.container(horizontal=True):
+        st.metric(who, f"{outcome.n_people:,}", border=True)
+        st.metric("Events", f"{outcome.n_events:,}", border=True, help=glossary.EVENT)
+        if outcome.has_competing:
+            st.metric("Competing", f"{outcome.n_competing:,}", border=True)
+        else:
+            st.metric("Median", median, border=True, help=glossary.MEDIAN)
+    figure, given = st.container(), _given(draft, cohort)
+    chart = draft.memo(
+        ("curve", cohort, given), lambda: cohort_chart(cohort.curve_given(given), unit)
     )
-    # Columns that screening left out for a reason worth reading come first, empty ones last.
-    order = (shown["why"] == "").astype(int) + 2 * (shown["distinct"] < 2)
-    shown = shown.iloc[order.argsort(kind="stable")].reset_index(drop=True)
-    card = st.card(
-        f"Features: {shown['use'].sum():,} of {len(shown):,} columns",
-        caption=glossary.FEATURES,
-        height="content",
-    )
-    config, longest = st.column_config, max(map(len, shown["column"]), default=0)
-    edited = card.data_editor(
-        shown,
-        key=f"{draft.key} columns {hash((table.digest, *shown['use'], *shown['column']))}",
-        hide_index=True,
-        column_order=["use", "column", "type", "why", "blanks", "distinct", "example"],
-        disabled=[
-            "column",
-            "why",
-            "blanks",
-            "distinct",
-            "example",
-            *["type"] * (draft.source is None),
-        ],
-        column_config={
-            "use": config.CheckboxColumn("Use", width=60),
-            "column": config.TextColumn("Column", width=min(60 + 8 * longest, 440)),
-            "type": config.SelectboxColumn(
-                "Type", options=get_args(ColumnType), required=True, width=90
-            ),
-            "why": config.TextColumn("Why screening leaves it out", width=460),
-            "blanks": config.NumberColumn("Blanks", format="localized", width=70),
-            "distinct": config.NumberColumn("Values", format="localized", width=70),
-            "example": config.TextColumn("Example", width=130),
-        },
-    )
-    retyped, toggled = (
-        edited[edited[name] != shown[name]].set_index("column")[name] for name in ("type", "use")
-    )
-    read_again(draft, replace(table.options, types=table.options.types | retyped.to_dict()))
-    if len(toggled):
-        draft.overruled |= toggled.to_dict()
-        st.rerun()
+    if given:
+        chart = chart.labelled(f"{chart.title}, given survival to {horizon_text(given, unit)}")
+    with figure:
+        chart_card(chart, INCIDENCE if outcome.has_competing else CURVES)
+
+
+def _given(draft: Draft, cohort: Cohort) -> float:
+    """The time from which the curve starts."""
+    curve, unit = cohort.curve.event_free, cohort.definition.unit
+    if curve.y.entry is None:
+        return 0.0
+    name = f"given {cohort.digest}"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        label = f"Given survival to ({literal(unit)})" if unit else "Given survival to"
+        key = remembered(draft, name, 0.0)
+        given = st.number_input(label, 0.0, step=1.0, format="%g", key=key, help=_GIVEN, width=220)
+        if thin := curve.thin_until:
+            label = f"Start at {literal(horizon_text(thin, unit))}"
+            st.button(label, on_click=draft.choices.update, args=({name: thin},))
+    if given >= curve.follow_up:
+        st.caption("Nobody is followed past that time.")
+        return 0.0
+    return given
 
 
 def _reading(draft: Draft, cohort: Cohort | None) -> None:
@@ -146,6 +151,9 @@ def _reading(draft: Draft, cohort: Cohort | None) -> None:
             grid_card(
                 "Rows left out", cohort.left_out, "Row 1 is the first row of data.", height=180
             )
+    if cohort and len(cohort.conflicts):
+        kept = "These rows are kept, and their status decides. Row 1 is the first row of data."
+        grid_card("Rows whose columns disagree", cohort.conflicts, kept, height=180)
     if table.strays:
         strays = [
             (name, word, count)
@@ -159,4 +167,4 @@ def _reading(draft: Draft, cohort: Cohort | None) -> None:
             preview(table.frame.iloc[:, :300], 20), hide_index=True, height=250, placeholder=""
         )
         if draft.source:
-            read_again(draft, reading_choices(table.options, table.sheets, draft.key))
+            reading_form(draft)

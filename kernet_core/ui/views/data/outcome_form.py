@@ -1,99 +1,151 @@
-"""Choosing the columns that make the outcome."""
+"""Choosing the columns that make the outcome, and saying what a row is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Any
 
 import streamlit as st
 
-from kernet_core.data.outcome.definition import OutcomeDefinition
-from kernet_core.data.outcome.suggestions import status_counts
-from kernet_core.data.read.options import ReadOptions
+from kernet_core.data.outcome.definition import FIRST, HISTORY, SEPARATE, OutcomeDefinition
+from kernet_core.data.outcome.selection import column_if_any, split_condition, value_labels
 from kernet_core.data.read.table import Table
-from kernet_core.phrases import texts
+from kernet_core.phrases import quoted_list
+from kernet_core.ui.state.memo import Home
+from kernet_core.ui.views.data.fields import Form
+from kernet_core.ui.views.data.status_form import status_choices
 from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.text import literal
 
 UNITS = ["days", "weeks", "months", "years"]
 _DURATION, _DATES = "A duration", "Start and end dates"
-_MAX_STATUSES, _MAX_ASKED = 200, 8
+_REPEATS = {
+    "": "Work it out",
+    HISTORY: "One history, over time",
+    SEPARATE: "Separate records",
+    FIRST: "Use the first only",
+}
+_MAX_VALUES = 200
+_TIME = "How long each record was followed."
+_FURTHER = "Such as a last contact beside a death. Each row's status decides which column counts."
+_ID = "Says whose row this is. One person's rows stay on one side of every split."
+_ENTRY = (
+    "The time or date from which a row was followed, if that is after time zero. In a history, "
+    "when each row starts."
+)
+_COUNT = "How many units each row stands for."
+_OBSERVED = "For an export that lacks those who left before some day: that day."
 
 
-def outcome_form(table: Table, old: OutcomeDefinition, key: str) -> OutcomeDefinition:
-    columns = list(table.frame.columns)
-    kind = st.segmented_control(
-        "Time is given as",
-        [_DURATION, _DATES],
-        default=_DATES if old.start else _DURATION,
-        required=True,
-        key=f"{key} kind",
-    )
+def define_outcome(
+    home: Home, table: Table, start: OutcomeDefinition, name: str = "outcome"
+) -> OutcomeDefinition:
+    """The form, which shows `start` at first and keeps its choices in `home` under this name."""
+    form = Form(home, name, table, home.choices.setdefault(f"{name}: base", start))
+    base, kinds = form.base, [_DURATION, _DATES]
+    key = form.key("kind", _DATES if base.start else _DURATION)
+    dated = st.segmented_control("Time is given as", kinds, required=True, key=key) == _DATES
     left, right = st.columns(2)
-    if kind == _DURATION:
-        chosen = [name for name in old.time if name in columns]
-        time = left.multiselect(
-            "Time column", columns, chosen, key=f"{key} time", help=glossary.TIME
-        )
-        new = OutcomeDefinition(time=tuple(time))
+    if dated:
+        first = form.column(left, "Start date", base.start)
+        end = form.column(left, "End date", next(iter(base.end), None))
+        cutoff = form.day(right, "Cut-off date", base.cutoff, glossary.CUTOFF)
+        new = OutcomeDefinition(start=first, end=(end,) * bool(end), cutoff=cutoff)
     else:
-        start = _column(left, "Start date", columns, old.start, key)
-        end = _column(left, "End date", columns, next(iter(old.end), None), key)
-        cutoff = date_choice(right, "Cut-off date", old.cutoff, key, glossary.CUTOFF)
-        new = OutcomeDefinition(start=start, end=texts(end), cutoff=cutoff)
-    units = list(dict.fromkeys([*UNITS, *filter(None, [old.unit])]))
+        time = form.column(left, "Time column", next(iter(base.time), None), _TIME)
+        new = OutcomeDefinition(time=(time,) * bool(time))
+    key = form.key("unit", base.unit or None)
     unit = right.selectbox(
         "Time unit",
-        units,
-        units.index(old.unit) if old.unit else None,
-        key=f"{key} unit",
+        list(dict.fromkeys(filter(None, [*UNITS, base.unit, st.session_state[key]]))),
+        None,
+        key=key,
         accept_new_options=True,
         placeholder="Choose or type one",
         help="Every axis and horizon uses it.",
     )
     left, right = st.columns(2)
-    optional = " With dates it is optional: a filled end date is then the event." * (kind == _DATES)
-    event = _column(left, "Status column", columns, old.event, key, glossary.STATUS + optional)
-    person = _column(right, "ID column (optional)", columns, old.id, key, glossary.ID)
-    with st.expander("Late entry and counts", expanded=bool(old.entry or old.count)):
+    optional = " With dates it is optional: a filled end date is then the event." * dated
+    event = form.column(left, "Status column", base.event, glossary.STATUS + optional)
+    person = form.column(right, "ID column (optional)", base.id, _ID)
+    new = replace(new, event=event, id=person, unit=unit or "", declined=base.declined)
+    new = status_choices(form, new) if event else new
+    said = (base.entry, base.count, base.repeats, base.where, base.observed_from, base.declined)
+    with st.expander("More about the rows", any(said) or len(base.time + base.end) > 1):
+        return _shape_choices(form, new, dated)
+
+
+def answer_form(
+    home: Home, definition: OutcomeDefinition, options: Mapping[str, Any], name: str = "outcome"
+) -> None:
+    """Have the form show this definition with an answer's options on top."""
+    for choice in [choice for choice in home.choices if choice.startswith(f"{name}: ")]:
+        del home.choices[choice]
+    home.choices[f"{name}: base"] = definition.updated(options)
+
+
+def _shape_choices(form: Form, new: OutcomeDefinition, dated: bool) -> OutcomeDefinition:
+    base = form.base
+    left, right = st.columns(2)
+    entry = form.column(left, "Entry column", base.entry, _ENTRY)
+    new = replace(new, entry=entry, count=form.column(right, "Count column", base.count, _COUNT))
+    left, right = st.columns(2)
+    key = form.key("repeats", base.repeats or "")
+    repeats = left.selectbox(
+        "Rows that share an ID are", list(_REPEATS), format_func=_REPEATS.__getitem__, key=key
+    )
+    role = "end" if dated else "time"
+    first, before = getattr(new, role), getattr(base, role)
+    with right:
+        further = form.several(
+            f"Further {role} columns",
+            [name for name in form.columns if name not in first],
+            before[1:] if before[:1] == first else (),
+            "".join(first),
+            help=_FURTHER,
+            placeholder="None",
+        )
+    columns: dict[str, Any] = {role: first + further}
+    new = replace(new, repeats=repeats or None, where=_where(form), **columns)
+    if dated:
+        new = replace(
+            new, observed_from=form.day(st, "Observed from", base.observed_from, _OBSERVED)
+        )
+    if base.declined:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(
+                literal(f"You answered no about {quoted_list([*base.declined])}."), width="stretch"
+            )
+            asking = (form.home, replace(new, declined=()), {}, form.name)
+            st.button("Ask again", f"{form.name} ask again", on_click=answer_form, args=asking)
+    return new
+
+
+def _where(form: Form) -> tuple[str, ...]:
+    """Widgets for one condition, and for one more each time that a column is chosen."""
+    frame = form.table.frame
+    known: dict[str | None, list[str]] = {}
+    for name, value in (split_condition(frame, text) for text in form.base.where):
+        known.setdefault(column_if_any(frame, name), []).append(value)
+    known.pop(None, None)
+    where: list[str] = []
+    for place, default in enumerate([*known, *[None] * 3]):
         left, right = st.columns(2)
-        entry = _column(left, "Entry column", columns, old.entry, key)
-        count = _column(right, "Count column", columns, old.count, key)
-    new = replace(
-        new,
-        event=event,
-        id=person,
-        unit=unit or "",
-        entry=entry,
-        count=count,
-        repeats=old.repeats,
-        where=old.where,
-        observed_from=old.observed_from,
-        declined=old.declined,
-    )
-    if event is None:
-        return new
-    kept = old if old.event == event else OutcomeDefinition()
-    events, excluded = _statuses(status_counts(table.frame, event), kept, f"{key} {event}")
-    others = [
-        v
-        for v in status_counts(table.frame, event)
-        if v not in (*events, *excluded, *kept.competing_values)
-    ]
-    return replace(
-        new,
-        event_values=events,
-        excluded_values=excluded,
-        competing_values=kept.competing_values,
-        censored_values=tuple(others) * (len(others) > 1),
-    )
+        label = f"And where ({place + 1})" if place else "Use only rows where"
+        if (name := form.column(left, label, default)) is None:
+            break
+        chosen = tuple(known.get(name, ()))
+        values = list(dict.fromkeys([*chosen, *value_labels(frame[name].unique()[:_MAX_VALUES])]))
+        with right:
+            chosen = form.several("Is", values, chosen, f"{place} {name}", placeholder="Any value")
+        where += [f"{name}={value}" for value in chosen]
+        if not chosen:
+            break
+    return tuple(where)
 
 
-def date_order_choice(options: ReadOptions, key: str) -> ReadOptions:
-    orders = {None: "Work it out", True: "Day first (31/12)", False: "Month first (12/31)"}
-    place = list(orders).index(options.day_first)
-    order = st.selectbox("Order in dates", list(orders), place, orders.__getitem__, f"{key} order")
-    return replace(options, day_first=order)
+def outcome_form(table: Table, old: OutcomeDefinition, key: str) -> OutcomeDefinition:
+    return define_outcome(st.session_state.setdefault(f"{key} home", Home()), table, old)
 
 
 def date_choice(place: Any, label: str, old: str | None, key: str, help: str) -> str | None:
@@ -103,70 +155,3 @@ def date_choice(place: Any, label: str, old: str | None, key: str, help: str) ->
         label, value, *limits, key=f"{key} {label}", help=help, format="YYYY-MM-DD"
     )
     return chosen.isoformat() if chosen else None
-
-
-def _column(
-    place: Any,
-    label: str,
-    columns: Sequence[str],
-    old: str | None,
-    key: str,
-    help: str | None = None,
-) -> str | None:
-    # Starting from state, with no default, gives the box a button that clears it.
-    st.session_state.setdefault(f"{key} {label}", old if old in columns else None)
-    chosen: str | None = place.selectbox(
-        label, columns, None, key=f"{key} {label}", help=help, placeholder="Choose a column"
-    )
-    return chosen
-
-
-def _statuses(
-    counts: dict[str, int], old: OutcomeDefinition, key: str
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The statuses that are the event, and those that are left out."""
-    values = list(counts)[:_MAX_STATUSES]
-
-    def pick(label: str, among: list[str], chosen: tuple[str, ...], help: str) -> tuple[str, ...]:
-        default = [value for value in chosen if value in among]
-        return tuple(
-            st.multiselect(
-                label, among, default, lambda v: f"{v} ({counts[v]:,})", f"{key} {label}", help
-            )
-        )
-
-    if not 3 <= len(values) <= _MAX_ASKED:
-        events = pick("Values that mean the event", values, old.event_values, glossary.EVENT)
-        if len(values) < 3:
-            return events, ()
-        return events, pick(
-            "Values to leave out", values, old.excluded_values, "The rest are censored."
-        )
-    st.markdown(
-        "What does each status mean?",
-        help=f"**Event**: {glossary.EVENT} **Censored**: {glossary.CENSORED}",
-    )
-    roles = {}
-    for value in values:
-        role = (
-            "Event"
-            if value in old.event_values
-            else "Left out"
-            if value in old.excluded_values
-            else "Censored"
-        )
-        with st.container(horizontal=True, vertical_alignment="center"):
-            label = f"{literal(value)} ({counts[value]:,})"
-            st.markdown(label, width="stretch")
-            roles[value] = st.segmented_control(
-                label,
-                ["Event", "Censored", "Left out"],
-                default=role,
-                required=True,
-                key=f"{key} = {value}",
-                label_visibility="collapsed",
-            )
-    events, excluded = (
-        tuple(v for v in values if roles[v] == role) for role in ("Event", "Left out")
-    )
-    return events, excluded
