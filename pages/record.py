@@ -1,25 +1,28 @@
 """One record's forecast, and the evidence behind it."""
 
-from kernet_core.analysis.record.evidence import explain
 from kernet_core.ui.views.record import evidence as view
 from kernet_core.ui.views.record.choice import choose_record
+from kernet_core.ui.views.record.second_opinion import show_second_opinion
+from kernet_core.ui.views.record.summary import show_summary
 from kernet_core.ui.widgets.shell import open_analysis, open_tab
 
 analysis = open_analysis("Record")
-record, row, elapsed = choose_record(analysis)
-evidence = explain(analysis.fit.model, record, elapsed)
-view.show_summary(analysis, evidence, row)
+chosen = choose_record(analysis)
+show_summary(analysis, chosen)
 
-names = ["Forecast", "Its clusters", "Similar records", "What if", "Second opinion"]
+course = ["Course"] * chosen.evidence.is_history
+names = ["Forecast", *course, "Its clusters", "Similar records", "What if", "Second opinion"]
 with open_tab(names) as shown:
     match shown:
         case "Forecast":
-            view.show_evidence(analysis, evidence)
+            view.show_forecast(analysis, chosen)
+        case "Course":
+            view.show_course(analysis, chosen)
         case "Its clusters":
-            view.show_clusters(analysis, evidence)
+            view.show_clusters(analysis, chosen)
         case "Similar records":
-            view.show_neighbours(analysis, evidence, row)
+            view.show_neighbours(analysis, chosen)
         case "What if":
-            view.show_what_if(analysis, evidence, row)
+            view.show_what_if(analysis, chosen)
         case "Second opinion":
-            view.show_second_opinion(analysis, evidence)
+            show_second_opinion(analysis, chosen.evidence)

@@ -1,4 +1,4 @@
-"""Which clusters a forecast rests on, and how that shifts over time or with a what-if."""
+"""A record's forecast, and the clusters that it rests on over time or after a what-if."""
 
 import altair as alt
 import numpy as np
@@ -7,6 +7,7 @@ import pandas as pd
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.arrays import Floats
+from kernet_core.charts.causes import CAUSE_COLOURS, cause_text
 from kernet_core.charts.chart import (
     ACCENT,
     GREY,
@@ -14,29 +15,69 @@ from kernet_core.charts.chart import (
     SECOND,
     Chart,
     colour_by_name,
+    hover_layer,
+    hover_points,
+    percent_axis,
     set_colours,
     source,
     time_title,
     tooltips,
 )
-from kernet_core.charts.lines import Forecast, forecast_chart
+from kernet_core.charts.figure import KeyEntry
+from kernet_core.charts.lines import Forecast, forecast_chart, time_axis
 from kernet_core.charts.wording import POPULATION_LABEL, cluster_labels
 
 _REST = "Other clusters"
+_FREE, _FREE_COLOUR = "Still event-free", "#8A949E33"
 _MAX_STEPS = 150
 
 
-def evidence_chart(evidence: Evidence, other: Forecast | None = None) -> Chart:
-    """The forecast with its band, beside the cohort's curve or another on `drawn_times`."""
-    times = drawn_times(evidence)
-    own = forecast_of(evidence, "This record", ACCENT, times)
-    other = other or Forecast("Everyone in training", GREY, evidence.population_curve.at(times)[0])
-    return forecast_chart(times, [own, other], evidence.unit, bool(evidence.elapsed))
+def evidence_chart(
+    evidence: Evidence, cause: object = None, other: Forecast | None = None
+) -> Chart:
+    """The forecast with its band, beside the cohort's curve or another on `drawn_times`.
+
+    With competing events it shows the risk of one cause, and otherwise survival.
+    """
+    times, cohort = drawn_times(evidence), evidence.population_curve
+    own = forecast_of(evidence, "This record", ACCENT, cause)
+    usual = cohort.risk(times, cause) if evidence.has_competing else cohort.at(times)
+    other = other or Forecast("Whole cohort", GREY, usual[0])
+    risk_of = cause_text(cohort.causes, cause) * evidence.has_competing
+    return forecast_chart(times, [own, other], evidence.unit, evidence.from_now, risk_of)
 
 
-def forecast_of(evidence: Evidence, name: str, colour: str, times: Floats) -> Forecast:
-    survival = evidence.curve.at(times)[0]
-    return Forecast(name, colour, survival, evidence.band(times), evidence.supported_for)
+def stacked_chart(evidence: Evidence) -> Chart:
+    """Every cause's risk, with the chance of being event-free above them."""
+    times, curve = drawn_times(evidence), evidence.curve
+    names = [*(cause_text(curve.causes, cause) for cause in curve.causes), _FREE]
+    shares = np.vstack([*(curve.risk(times, cause) for cause in curve.causes), curve.at(times)])
+    tops = shares.cumsum(axis=0)
+    bands = pd.concat(
+        pd.DataFrame({"time": times, "name": name, "share": share, "low": top - share, "high": top})
+        for name, share, top in zip(names, shares, tops, strict=True)
+    )
+    x = time_axis(time_title(evidence.unit, "from now" * evidence.from_now))
+    colour = colour_by_name(names, [*CAUSE_COLOURS[: len(curve.causes)], _FREE_COLOUR])
+    tips = tooltips(name="Outcome", time="Time|,.4~r", share="Chance|.1%")
+    layers = [
+        source("bands")
+        .mark_area(opacity=0.9)
+        .encode(x=x, y=percent_axis("low", "Chance"), y2=alt.Y2("high:Q"), color=colour),
+        hover_layer(x=x, y=percent_axis("middle", "Chance"), tooltip=tips),
+    ]
+    hover = hover_points(bands.assign(middle=(bands["low"] + bands["high"]) / 2))
+    chart = Chart.of("Every outcome", layers, 300, bands=bands, hover=hover)
+    return chart.with_key(KeyEntry("band", "Each band's height is the chance of that outcome"))
+
+
+def forecast_of(evidence: Evidence, name: str, colour: str, cause: object = None) -> Forecast:
+    times, curve = drawn_times(evidence), evidence.curve
+    if evidence.has_competing:
+        values, band = curve.risk(times, cause), evidence.risk_band(times, cause)
+    else:
+        values, band = curve.at(times), evidence.band(times)
+    return Forecast(name, colour, values[0], band, evidence.supported_for)
 
 
 def drawn_times(evidence: Evidence) -> Floats:
@@ -60,14 +101,11 @@ def shares_chart(evidence: Evidence, leading: ClusterSets, unit: str) -> Chart:
     closing = steps[steps["time"] == steps["time"].max()].assign(time=ends.max(initial=0))
     steps = pd.concat([steps, closing]).drop_duplicates(["time", "place"])
     steps = steps.assign(name=np.array(names)[steps["place"]])
-    axis = alt.Axis(tickCount=7, grid=False)
     area = (
         source("steps")
         .mark_area(interpolate="step-after", opacity=0.9)
         .encode(
-            x=alt.X(
-                "time:Q", title=time_title(unit), scale=alt.Scale(nice=False, zero=False), axis=axis
-            ),
+            x=time_axis(time_title(unit), zero=False),
             y=alt.Y(
                 "share:Q",
                 stack="normalize",

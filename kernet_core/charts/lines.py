@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -25,8 +26,13 @@ from kernet_core.charts.chart import (
     time_title,
     tooltips,
 )
+from kernet_core.charts.figure import KeyEntry
 
 MODEL_COLOURS = {"Kernet": ACCENT, "No features": GREY, "Cox": "#E69F00", "XGBoost": SECOND}
+
+
+BAND_KEY = KeyEntry("band", "Approximate 95% band at each time")
+_FADED_KEY = KeyEntry("faded", "Fewer than 10 similar records are at risk")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +41,21 @@ class Forecast:
 
     name: str
     colour: str
-    survival: Floats
+    values: Floats
     band: tuple[Floats, Floats] | None = None
     solid_until: float = np.inf
 
 
 def forecast_chart(
-    times: Floats, forecasts: Sequence[Forecast], unit: str, from_now: bool
+    times: Floats, forecasts: Sequence[Forecast], unit: str, from_now: bool, risk_of: str = ""
 ) -> Chart:
-    table = pd.concat(_points(times, forecast) for forecast in forecasts)
+    """The chances of being event-free, or the risks of the cause that `risk_of` names."""
+    table = pd.concat(_points(times, forecast, rising=bool(risk_of)) for forecast in forecasts)
     colour = colour_by_name([f.name for f in forecasts], [f.colour for f in forecasts])
     x_title = time_title(unit, "from now" if from_now else "")
-    y = percent_axis("estimate", "Chance of being event-free")
-    return _line_chart("Forecast", table, x_title, y, ".1%", colour)
+    y = percent_axis("estimate", f"Risk of {risk_of}" if risk_of else "Chance of being event-free")
+    chart = _line_chart("Forecast", table, x_title, y, ".1%", colour)
+    return chart.with_key(BAND_KEY, *[_FADED_KEY] * bool(table["sparse"].any()))
 
 
 def score_chart(scores: pd.DataFrame, measure: str, unit: str) -> Chart:
@@ -55,9 +63,8 @@ def score_chart(scores: pd.DataFrame, measure: str, unit: str) -> Chart:
     table = scores.rename(columns={"model": "name"})
     table.loc[table["name"] != table["name"].iloc[0], ["lower", "upper"]] = np.nan
     y = alt.Y("estimate:Q", title=measure, scale=alt.Scale(zero=False))
-    return _line_chart(
-        f"{measure} over time", table, time_title(unit), y, ".3f", model_colour(table)
-    )
+    title, key = f"{measure} over time", KeyEntry("band", "95% interval, for the first model")
+    return _line_chart(title, table, time_title(unit), y, ".3f", model_colour(table)).with_key(key)
 
 
 def effect_chart(effects: pd.DataFrame, unit: str) -> Chart:
@@ -70,7 +77,13 @@ def effect_chart(effects: pd.DataFrame, unit: str) -> Chart:
     table = pd.concat([ratios.assign(name="Estimate", time=effects["time"]), flat])
     y = alt.Y("estimate:Q", title="Hazard ratio", scale=alt.Scale(type="log", nice=False))
     colour = colour_by_name(["Estimate", "No effect"], [THIRD, GREY])
-    return _line_chart(name, table, time_title(unit), y, ".2f", colour, height=190)
+    chart = _line_chart(name, table, time_title(unit), y, ".2f", colour, height=190)
+    return chart.with_key(KeyEntry("band", "Approximate 95% credible band"))
+
+
+def time_axis(title: str, **scale: Any) -> alt.X:
+    axis = alt.Axis(tickCount=7, grid=False)
+    return alt.X("time:Q", title=title, scale=alt.Scale(nice=False, **scale), axis=axis)
 
 
 def model_colour(table: pd.DataFrame) -> alt.Color:
@@ -78,13 +91,15 @@ def model_colour(table: pd.DataFrame) -> alt.Color:
     return colour_by_name(names, [MODEL_COLOURS.get(name, THIRD) for name in names], 80)
 
 
-def _points(times: Floats, forecast: Forecast) -> pd.DataFrame:
+def _points(times: Floats, forecast: Forecast, rising: bool) -> pd.DataFrame:
     lower, upper = forecast.band or (np.nan, np.nan)
-    columns = {"time": times, "estimate": forecast.survival, "lower": lower, "upper": upper}
-    table = pd.DataFrame(columns).assign(name=forecast.name)
-    # Survival cannot rise, so an upper limit holds for every later time too.
-    table["upper"] = table["upper"].cummin()
-    return split_where_sparse(table, forecast.solid_until)
+    # Survival cannot rise and a risk cannot fall, so one limit holds for every later time too.
+    if forecast.band and rising:
+        lower = np.maximum.accumulate(lower)
+    elif forecast.band:
+        upper = np.minimum.accumulate(upper)
+    columns = {"time": times, "estimate": forecast.values, "lower": lower, "upper": upper}
+    return split_where_sparse(pd.DataFrame(columns | {"name": forecast.name}), forecast.solid_until)
 
 
 def _line_chart(
@@ -96,8 +111,7 @@ def _line_chart(
     colour: alt.Color,
     height: int = 300,
 ) -> Chart:
-    axis = alt.Axis(tickCount=7, grid=False)
-    x = alt.X("time:Q", title=x_title, scale=alt.Scale(nice=False), axis=axis)
+    x = time_axis(x_title)
     lines = source("lines").encode(x=x, color=colour, detail=alt.Detail("sparse:N"))
     tips = tooltips(
         name="Curve",

@@ -3,7 +3,7 @@
 import pandas as pd
 from markupsafe import Markup
 
-_SHARES = dict.fromkeys(["risk", "lower", "upper", "overall", "share"], "{:.1%}".format)
+_SHARES = dict.fromkeys(["risk", "lower", "upper", "overall", "unseen", "share"], "{:.1%}".format)
 _FORMATS = _SHARES | {"kernel_weight": "{:.3f}".format, "contribution": "{:+.1%}".format}
 _STYLE = {"index": False, "formatters": _FORMATS, "float_format": "{:,.6g}".format, "na_rep": "–"}
 

@@ -33,6 +33,8 @@ class Evidence:
     """One record's forecast, from `elapsed` on if that is set, and all that it is made of.
 
     A `cause` is a status value, and None is the event. `horizons` serve wherever none is given.
+    `seen` says that the model is known to have learned from this record. `unseen` is then the
+    evidence of a model that did not, if the study has one.
     """
 
     model: "SurvivalKernet"
@@ -40,6 +42,8 @@ class Evidence:
     point: Floats
     elapsed: float | None
     horizons: tuple[float, ...]
+    seen: bool = False
+    unseen: "Evidence | None" = None
 
     @cached_property
     def curve(self) -> SurvivalCurves:
@@ -68,12 +72,20 @@ class Evidence:
         return CLOCK in self.model.encoding_.columns
 
     @property
+    def from_now(self) -> bool:
+        """Whether times count from the record's present, and not from the start of follow-up."""
+        return bool(self.elapsed) or self.is_history
+
+    @property
     def time_left(self) -> float:
         """How far ahead the training follow-up lets the forecast reach."""
         return max(self.curve.follow_up - (self.elapsed or 0), 0.0)
 
     def risks(self, horizons: ArrayLike | None = None) -> pd.DataFrame:
-        """Each cause's risk by each horizon with its interval, beside the whole cohort's."""
+        """Each cause's risk by each horizon with its interval, beside the whole cohort's.
+
+        A column `unseen` has the risk from a model that never saw the record, if there is one.
+        """
         times = np.asarray(self.horizons if horizons is None else horizons, dtype=float).ravel()
         tables = []
         for cause in self.model.causes_:
@@ -81,6 +93,8 @@ class Evidence:
             columns = {"horizon": times, "risk": self.curve.risk(times, cause)[0]}
             columns |= {"lower": lower, "upper": upper}
             columns["overall"] = self.population_curve.risk(times, cause)[0]
+            if self.unseen:
+                columns["unseen"] = self.unseen.curve.risk(times, cause)[0]
             tables.append(pd.DataFrame({"cause": cause} | columns))
         return pd.concat(tables, ignore_index=True).iloc[:, 1 - self.has_competing :]
 
@@ -231,9 +245,14 @@ class Evidence:
             f"It rests on {self.similar_records:,.0f} similar records in "
             f"{counted(len(self.clusters) - 1, 'cluster')}. Support: {self.support}.",
         ]
+        if self.seen:
+            other = " The column 'unseen' is from a model that did not." * bool(self.unseen)
+            lines.append(f"The model learned from this record's own outcome.{other}")
         if self.time_left:
             why = self.why()
-            lines.append(why.sentence(f"The risk within {why.horizon:g} {self.unit}".rstrip()))
+            lines.append(
+                why.sentence(f"The risk within {why.horizon:g} {self.unit or 'time units'}")
+            )
         return lines, {"Risk": self.risks(), "Leading clusters": self.sources().head(5)}
 
     @cached_property

@@ -29,16 +29,21 @@ ANY_CAUSE = object()
 # units. It was set on simulations, and the benchmark reports other seeds.
 _PLACEMENT_ERROR = 0.9
 _MAX_AXES = 8
+_FOR_EVER = 1e300
 _BLOCK_CELLS = 2**17
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """The forecasts at these points, each from its own time survived if `elapsed` is set."""
+    """The forecasts at these points, each from its own time survived if `elapsed` is set.
+
+    With `to_the_end`, a time past the training follow-up gets the limits at the end of it.
+    """
 
     clusters: Clusters
     points: Floats
     elapsed: Floats | None
+    to_the_end: bool = False
 
     def limits(self, times: ArrayLike, cause: object = None) -> tuple[Floats, Floats]:
         """Lower and upper limits of the cause's risk by each time, shaped (rows, times)."""
@@ -77,7 +82,7 @@ class Uncertainty:
 
     @cached_property
     def _curves(self) -> SurvivalCurves:
-        return self.clusters.forecast(self.points)
+        return self._forecast(self.points)
 
     @cached_property
     def _shifts(self) -> Floats:
@@ -89,7 +94,7 @@ class Uncertainty:
 
     @cached_property
     def _moved(self) -> SurvivalCurves:
-        return self.clusters.forecast(np.vstack(self.points + self._shifts[:, None]))
+        return self._forecast(np.vstack(self.points + self._shifts[:, None]))
 
     @cached_property
     def _effective_sizes(self) -> Floats:
@@ -101,6 +106,15 @@ class Uncertainty:
             sizes[rows] = total**2 / (weights**2 @ at_risk + PSEUDO_RECORDS)
         return sizes
 
+    def _forecast(self, points: Floats) -> SurvivalCurves:
+        curves = self.clusters.forecast(points)
+        if not self.to_the_end:
+            return curves
+        level = np.r_[: len(curves.times), -1]
+        incidence = None if curves.incidence is None else curves.incidence[..., level]
+        times = np.r_[curves.times, _FOR_EVER]
+        return replace(curves, times=times, survival=curves.survival[:, level], incidence=incidence)
+
 
 def risk_intervals(
     model: "SurvivalKernet",
@@ -109,14 +123,22 @@ def risk_intervals(
     elapsed: ArrayLike | None = None,
     cause: object = None,
 ) -> tuple[Floats, Floats]:
-    """Lower and upper limits of each row's risk, shaped (rows, horizons); NaN where it is."""
+    """Lower and upper limits of each row's risk, shaped (rows, horizons).
+
+    A horizon that passes the training follow-up gets the limits at the end of it. A row with
+    nothing left to forecast gets NaN.
+    """
     points, times = model.embed(frame), np.asarray(horizons, dtype=float).ravel()
     survived = each_row(elapsed, len(points))
     limits = np.empty((2, len(points), len(times)))
     block = max(_BLOCK_CELLS // (len(times) * len(model.clusters_.grid)), 1)
     for rows in row_blocks(len(points), block):
         so_far = None if survived is None else survived[rows]
-        limits[:, rows] = Uncertainty(model.clusters_, points[rows], so_far).limits(times, cause)
+        limits[:, rows] = Uncertainty(model.clusters_, points[rows], so_far, True).limits(
+            times, cause
+        )
+    if survived is not None:
+        limits[:, survived >= model.clusters_.follow_up] = np.nan
     return limits[0], limits[1]
 
 

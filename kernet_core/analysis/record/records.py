@@ -1,4 +1,4 @@
-"""Single records of a study: finding one, the worst forecasts, and a record's neighbours."""
+"""A study's records: what happened to each, the worst forecasts, and a record's neighbours."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +9,12 @@ import pandas as pd
 from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.record.evidence import Evidence
+from kernet_core.analysis.record.subjects import Subjects
+from kernet_core.analysis.record.words import value_texts
 from kernet_core.analysis.training import Design
 from kernet_core.arrays import Floats, Ints
-from kernet_core.data.features.kinds import NumberFeature, number_label
+from kernet_core.data.features.kinds import NumberFeature
 from kernet_core.data.levels import level_label
-from kernet_core.errors import SettingError
 
 N_NEIGHBOURS = 50
 
@@ -32,36 +33,29 @@ class Records:
 
     design: Design
 
-    def find(self, text: str, by_id: bool) -> int:
-        """The record with this ID, or on this row of the file (the first data row is 1)."""
-        cohort, wanted = self.design.cohort, text.strip()
-        if by_id:
-            found = self._ids.get_indexer_for([wanted])
-        elif not wanted.isdecimal() or len(wanted) > 15:
-            raise SettingError(f"A row is a whole number, and '{wanted}' is not.")
-        else:
-            found = np.flatnonzero(cohort.source_rows == int(wanted) - 1)
-            reasons = cohort.left_out.loc[cohort.left_out["row"] == int(wanted), "reason"]
-            if len(reasons):
-                raise SettingError(f"Row {wanted} was left out: {reasons.iloc[0]}.")
-        if not len(found) or found[0] < 0:
-            raise SettingError(f"No record has the {'ID' if by_id else 'row number'} '{wanted}'.")
-        return int(np.searchsorted(cohort.unit_rows, found[0]))
+    @cached_property
+    def subjects(self) -> Subjects:
+        return Subjects(self.design)
 
     def prepare(self) -> None:
-        """Index the IDs now rather than at the first search."""
-        if self.design.cohort.definition.id:
-            self._ids.get_indexer_for([""])
+        self.subjects.prepare()
+
+    def find(self, text: str, by_id: bool) -> int:
+        row = self.subjects.find(text, by_id).row
+        assert row is not None
+        return row
 
     def features(self, row: int) -> pd.DataFrame:
         return self.design.rows.frame.iloc[[row]]
 
     def survived(self, row: int) -> float | None:
-        """Where a record's forecast starts by default: one that entered late had got that far."""
-        return float(self.design.rows.y[row].entries[0]) or None
+        return self.subjects.at(row).survived
 
     def outcomes(self, rows: Ints) -> pd.DataFrame:
-        """Each record's row in the file, its ID if it has one, and what happened to it."""
+        """Each record's row in the file, its ID if it has one, and what happened to it.
+
+        In a history, `time` counts from the row's `start` to the end of the person's follow-up.
+        """
         cohort = self.design.cohort
         places = cohort.unit_rows[rows]
         table = {"row": cohort.source_rows[places] + 1}
@@ -70,6 +64,8 @@ class Records:
                 cohort.frame[cohort.definition.id].iloc[places].map(level_label).to_numpy()
             )
         y = self.design.rows.y[rows]
+        if cohort.definition.is_history:
+            table["start"] = cohort.outcome.entries[places]
         if y.entry is not None:
             table["entry"] = y.entry
         names = ["censored", *(y.causes if y.has_competing else ["event"])]
@@ -100,16 +96,16 @@ class Records:
         deviance = 2 * (hazard - y.ended - y.ended * np.log(hazard))
         worst = np.argsort(-deviance, kind="stable")
         positions = held_out.positions[held_out.sample]
-        # The units of one counted row would fill the list with copies.
-        worst = worst[~pd.Index(self.design.cohort.unit_rows[positions[worst]]).duplicated()][
-            :count
-        ]
+        # The units of a counted row, or the rows of one person, would fill the list with copies.
+        owners = self.design.cohort.outcome.people[self.design.cohort.unit_rows[positions[worst]]]
+        worst = worst[~pd.Index(owners).duplicated()][:count]
         return self.outcomes(positions[worst]).assign(forecast_survival=survival[worst])
 
     def neighbours(self, training: Placed, evidence: Evidence, without: int | None) -> Neighbours:
         """Nearest in the embedding, which is the likeness that forecasts rest on.
 
-        The person of row `without` is left out. A counted row is listed once, with its units.
+        The person of row `without` is left out. Anyone else is listed once, at their nearest row,
+        and a counted row once with its units.
         """
         points, point, cohort = training.points, evidence.point[0], self.design.cohort
         closeness = points @ (2 * point) - training.squared_norms
@@ -129,13 +125,15 @@ class Records:
         differences = _differences(evidence, nearest_units[:N_NEIGHBOURS])
         return Neighbours(outcomes.join(frame, rsuffix=" (feature)"), differences)
 
-    @cached_property
-    def _ids(self) -> pd.Index:
-        cohort = self.design.cohort
-        ids = cohort.frame[cohort.definition.id]
-        return pd.Index(
-            (ids.astype("Int64", errors="ignore") if ids.dtype.kind == "f" else ids).astype(str)
-        )
+    def similar_people(self, training: Placed, evidence: Evidence) -> float:
+        """`evidence.similar_records`, with each person counted once, at their nearest row."""
+        real, y = evidence.clusters.query("cluster >= 0"), training.y
+        by_cluster = np.bincount(real["cluster"], real["kernel_weight"], evidence.model.n_clusters_)
+        start = evidence.elapsed or 0
+        weights = by_cluster[training.clusters] * ((y.time >= start) & (y.entries <= start))
+        nearest = np.zeros(y.people.max() + 1)
+        np.maximum.at(nearest, y.people, weights)
+        return min(float(nearest.sum()), evidence.similar_records)
 
 
 def _nearest_distinct(closeness: Floats, owners: Ints) -> Ints:
@@ -156,14 +154,17 @@ def _differences(evidence: Evidence, neighbours: pd.DataFrame) -> pd.DataFrame:
     encoding, rows = evidence.model.encoding_, []
     values = zip(encoding.read(evidence.record), encoding.read(neighbours), strict=True)
     for feature, (own, theirs) in zip(encoding.features, values, strict=True):
-        labels, bins, own_bin = feature.bin_labels, feature.bin(theirs), feature.bin(own)[0]
-        value, usual = labels[own_bin], labels[int(np.bincount(bins, minlength=1).argmax())]
-        alike = np.mean(bins == own_bin)
-        if isinstance(feature, NumberFeature) and not feature.listed:
+        bins, (value,) = feature.bin(theirs), value_texts(feature, evidence.record[feature.name])
+        usual = feature.bin_labels[int(np.bincount(bins, minlength=1).argmax())]
+        # Unseen and rare levels share a bin, but are not one value.
+        alike = np.mean(bins == feature.bin(own)[0]) * (not feature.unfamiliar(own)[0])
+        if isinstance(feature, NumberFeature):
             known = theirs[~np.isnan(theirs)]
-            if len(known) and not np.isnan(own[0]):
+            if feature.listed and not np.isnan(own[0]):
+                alike = np.mean(theirs == own[0])
+            elif len(known) and not np.isnan(own[0]):
                 low, middle, high = (f"{q:,.5g}" for q in np.quantile(known, [0.25, 0.5, 0.75]))
-                value, usual = number_label(own[0]), f"{middle} ({low} to {high})"
+                usual = f"{middle} ({low} to {high})"
                 alike = min(1.0, 2 * min(np.mean(known <= own[0]), np.mean(known >= own[0])))
         rows.append((feature.name, value, usual, alike))
     table = pd.DataFrame(rows, columns=["feature", "record", "usual", "alike"])

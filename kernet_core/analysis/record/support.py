@@ -12,7 +12,7 @@ from kernet_core.data.features.kinds import Feature, NumberFeature
 if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
-FEW_RECORDS = 10
+FEW_RECORDS, THIN_RECORDS = 10, 30
 SUPPORTED = "ok"
 NO_FORECAST = "no forecast"
 _NEW_LEVEL, _NEW_RANGE, _NEW_BLANK = np.array([1, 2, 4], dtype=np.uint8)
@@ -33,6 +33,7 @@ def support_flags(
         NO_FORECAST: np.isnan(similar),
         "no neighbour": similar == 0,
         "few neighbours": (similar > 0) & (similar < FEW_RECORDS),
+        "thin evidence": (similar >= FEW_RECORDS) & (similar < THIN_RECORDS),
         "unseen or rare level": novelty & _NEW_LEVEL > 0,
         "value outside the training range": novelty & _NEW_RANGE > 0,
         "blank where training had none": novelty & _NEW_BLANK > 0,

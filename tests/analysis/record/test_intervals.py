@@ -33,9 +33,12 @@ def test_many_rows_get_the_intervals_that_each_gets_alone(competing, clinic, cau
     X, times = clinic[0][:6], [30, 365]
     elapsed = np.array([0, 10, 100, 300, 800, np.nan])
     lower, upper = risk_intervals(competing, X, times, elapsed, cause)
-    risk = competing.predict_survival(X).given(elapsed).risk(times, cause)
-    np.testing.assert_array_equal(np.isnan([lower, upper]), np.isnan([risk, risk]))
-    assert not ((lower > risk) | (upper < risk) | (lower < 0) | (upper > 1)).any()
+    end = competing.clusters_.follow_up
     for row in range(5):
-        alone = kc.explain(competing, X.iloc[[row]], elapsed[row]).risk_band(times, cause)
-        np.testing.assert_allclose(alone, [lower[row], upper[row]])
+        evidence = kc.explain(competing, X.iloc[[row]], elapsed[row])
+        within = np.minimum(times, end - elapsed[row])
+        np.testing.assert_allclose(evidence.risk_band(within, cause), [lower[row], upper[row]])
+        risk = evidence.curve.risk(within, cause)[0]
+        assert (np.diff([0 * risk, lower[row], risk, upper[row], risk**0], axis=0) >= 0).all()
+    assert np.isnan([lower[5], upper[5]]).all()
+    assert np.isnan(risk_intervals(competing, X, times, end, cause)).all()

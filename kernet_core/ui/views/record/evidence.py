@@ -1,4 +1,4 @@
-"""The Record page's parts: summary, ledger, similar records, what-if and second opinion."""
+"""The Record page's tabs: forecast and ledger, course, clusters, similar records and what-if."""
 
 import numpy as np
 import pandas as pd
@@ -6,73 +6,82 @@ import streamlit as st
 
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.groups.populations import Placed
-from kernet_core.analysis.record.evidence import Evidence, explain
-from kernet_core.analysis.record.second_opinion import compare
-from kernet_core.analysis.record.support import SUPPORTED
-from kernet_core.charts.chart import SECOND, THIRD
+from kernet_core.analysis.record.course import Course
+from kernet_core.analysis.record.evidence import explain
+from kernet_core.charts.causes import cause_text
+from kernet_core.charts.chart import SECOND
+from kernet_core.charts.course import course_chart
 from kernet_core.charts.evidence import (
-    drawn_times,
     evidence_chart,
     forecast_of,
     moved_chart,
     shares_chart,
+    stacked_chart,
 )
 from kernet_core.charts.kaplan_meier import findings_chart
-from kernet_core.charts.ledger import ledger_table
-from kernet_core.charts.lines import Forecast
-from kernet_core.charts.wording import horizon_text, median_text, percent_text, risk_heading
-from kernet_core.errors import NotComputable
-from kernet_core.phrases import quoted_list
+from kernet_core.charts.ledger import ledger_table, risk_title
+from kernet_core.charts.reasons import why_chart
+from kernet_core.charts.wording import horizon_text, percent_text, time_text
 from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.views.clusters.findings import show_heatmap, show_outcomes
-from kernet_core.ui.views.record.choice import edit_record
-from kernet_core.ui.views.record.second_opinion import gaussian_process
+from kernet_core.ui.views.record import hints
+from kernet_core.ui.views.record.choice import HORIZON, Chosen
+from kernet_core.ui.views.record.editor import edit_record, reset_button
+from kernet_core.ui.views.record.summary import explained, show_support
 from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.cards import chart_card, grid_card, table_card
+from kernet_core.ui.widgets.choices import remembered
 from kernet_core.ui.widgets.text import literal
 
 _LEADING = 5
 _CLEAR_TRAIT = 0.1
-_SHADED = "Shaded: approximate 95% uncertainty band."
-_THIN = "few similar records by then"
 
 
-def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
-    unit, horizons, groups = analysis.fit.unit, analysis.horizons, analysis.groups
-    follow_up = horizon_text(evidence.curve.follow_up, unit)
-    if (evidence.elapsed or 0) >= evidence.curve.follow_up:
-        raise NotComputable(
-            f"Training follow-up ends at {follow_up}, so nothing is known beyond it."
+def show_forecast(analysis: Analysis, chosen: Chosen) -> None:
+    evidence, cause = chosen.evidence, chosen.cause
+    _horizon_choice(analysis, "Explain the risk at")
+    why, title = explained(analysis, chosen)
+    left, right = st.columns(2)
+    with left:
+        chart = analysis.memo(
+            ("forecast", evidence, cause), lambda: evidence_chart(evidence, cause)
         )
-    risks, usual = (
-        curve.risk(horizons)[0] for curve in (evidence.curve, evidence.population_curve)
-    )
-    supported = evidence.supported_for
-    with st.container(horizontal=True):
-        for horizon, risk, average in zip(horizons, risks, usual, strict=True):
-            label = risk_heading(horizon, unit, bool(evidence.elapsed))
-            note = _THIN if horizon > supported else f"{percent_text(average)} overall"
-            note = "past follow-up" if np.isnan(risk) else note
-            _metric(label, percent_text(risk), note)
-        median, overall = (
-            median_text(c.median[0], unit) for c in (evidence.curve, evidence.population_curve)
+        chart_card(chart, hints.BAND, hints.SHADED)
+    with right:
+        steps = analysis.memo(("why chart", why), lambda: why_chart(why, title))
+        chart_card(steps, hints.WHY, "Each value's part, in percentage points.")
+    if evidence.has_competing:
+        chart_card(
+            analysis.memo(("stack", evidence), lambda: stacked_chart(evidence)), hints.STACKED
         )
-        thin = supported < evidence.curve.median[0] < np.inf
-        note = _THIN if thin else f"{overall} overall"
-        _metric("Median from now" if evidence.elapsed else "Median", median, note, glossary.MEDIAN)
-        _metric(
-            "Similar records",
-            f"{evidence.similar_records:,.0f}",
-            f"in {len(evidence.clusters) - 1:,} clusters",
-            glossary.SIMILAR,
-        )
-    group = groups.label(evidence.point)[0]
-    rule = analysis.descriptions(analysis.findings(analysis.fit.shown, groups.sets))[group].rule
-    st.markdown(
-        f"In **{literal(groups.names[group])}**, nearest to cluster {evidence.cluster}. "
-        f"{literal(_history(analysis, row))}",
-        help=f"The group's typical member: {literal(rule)}.",
-    )
+    shown = ledger_table(evidence, analysis.groups, why.horizon, cause)
+    table_card("Ledger", shown, evidence.ledger, hints.LEDGER)
+    if evidence.model.clusters_.tuned:
+        st.caption("This model is fine-tuned: 'At risk' and the download are not head counts.")
+
+
+def show_course(analysis: Analysis, chosen: Chosen) -> None:
+    if chosen.subject.row is None:
+        st.info("A course needs a person's earlier rows. Find someone in the training file.")
+        return
+    horizon = _horizon_choice(analysis, "Risk within")
+    course = Course(analysis.groups, chosen.visits, horizon, chosen.cause)
+    chart_card(course_chart(course, chosen.visit), hints.COURSE)
+    titles = {"risk": risk_title(chosen.evidence.model, horizon, chosen.cause, from_now=True)}
+    titles |= {"lower": "95% lower", "upper": "95% upper"}
+    config = {
+        name: st.column_config.NumberColumn(title, format="percent")
+        for name, title in titles.items()
+    }
+    grid_card("Values at each visit", course.table, hints.COURSE, column_config=config)
+
+
+def show_clusters(analysis: Analysis, chosen: Chosen) -> None:
+    evidence, unit = chosen.evidence, analysis.fit.unit
+    clusters = evidence.clusters.query("cluster >= 0")["cluster"].head(_LEADING).tolist()
+    if not clusters:
+        st.info("No cluster is in reach of this record, so its forecast is the population's.")
+        return
     traits = evidence.shared_traits.query(f"similar - overall >= {_CLEAR_TRAIT}").head(3)
     if len(traits):
         shared = "; ".join(
@@ -80,53 +89,29 @@ def show_summary(analysis: Analysis, evidence: Evidence, row: int | None) -> Non
             f"{line.overall:.0%} overall)"
             for line in traits.itertuples()
         )
-        st.markdown(f"With its similar records it shares {shared}.", help=glossary.TRAITS)
-    _show_support(evidence)
-
-
-def show_evidence(analysis: Analysis, evidence: Evidence) -> None:
-    unit = analysis.fit.unit
-    left, right = st.columns(2)
-    with left:
-        chart_card(evidence_chart(evidence), glossary.BAND, _SHADED)
-    with right:
-        shown = ledger_table(evidence.clusters, analysis.groups, limit=8)
-        table_card("Ledger", shown, evidence.ledger, glossary.LEDGER, text_columns=2)
-    if analysis.fit.model.tuned_:
-        st.caption("This model is fine-tuned: 'At risk' and the download are not head counts.")
-    if leading := _leading(evidence):
-        chart_card(shares_chart(evidence, leading, unit), glossary.SHARES)
-
-
-def show_clusters(analysis: Analysis, evidence: Evidence) -> None:
-    leading = _leading(evidence)
-    if leading is None:
-        st.info("No cluster is in reach of this record, so its forecast is the population's.")
-        return
+        st.markdown(f"With its similar records it shares {shared}.", help=hints.TRAITS)
+    leading = ClusterSets.of_clusters(evidence.model, clusters)
     findings = analysis.findings(analysis.fit.training, leading)
     st.caption("The clusters with the largest shares, as their training records describe them.")
     show_outcomes(analysis, findings, analysis.descriptions(findings))
-    chart_card(findings_chart(findings, analysis.fit.unit), glossary.CURVES)
+    chart_card(findings_chart(findings, unit), glossary.CURVES)
+    chart_card(shares_chart(evidence, leading, unit), hints.SHARES)
     show_heatmap(findings, lines=25)
 
 
-def show_neighbours(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
+def show_neighbours(analysis: Analysis, chosen: Chosen) -> None:
     training = analysis.fit.training
     if analysis.records is None or not isinstance(training, Placed):
         st.info("A saved model holds no rows. Train on the file to see its most similar records.")
         return
-    neighbours = analysis.records.neighbours(training, evidence, without=row)
-    config = {
-        "similarity": st.column_config.NumberColumn(
-            format="%.3f", help="The kernel weight: 1 is identical."
-        )
-    }
+    neighbours = analysis.records.neighbours(training, chosen.evidence, chosen.subject.row)
+    weight = st.column_config.NumberColumn(format="%.3f", help="The kernel weight: 1 is identical.")
     grid_card(
         "Most similar training records",
         neighbours.records,
-        glossary.LIKES,
+        hints.NEIGHBOURS,
         height=280,
-        column_config=config,
+        column_config={"similarity": weight},
     )
     differences = neighbours.differences
     shown = pd.DataFrame(
@@ -137,107 +122,52 @@ def show_neighbours(analysis: Analysis, evidence: Evidence, row: int | None) -> 
             "Share of them like it": differences["alike"].map("{:.0%}".format),
         }
     )
-    table_card(
-        "Where this record differs from them",
-        shown.head(20),
-        differences,
-        glossary.ALIKE,
-        text_columns=3,
-    )
+    title = "Where this record differs from them"
+    table_card(title, shown.head(20), differences, hints.ALIKE, text_columns=3)
 
 
-def show_what_if(analysis: Analysis, evidence: Evidence, row: int | None) -> None:
+def show_what_if(analysis: Analysis, chosen: Chosen) -> None:
+    evidence, cause, name = chosen.evidence, chosen.cause, f"what if {chosen.name}"
     st.caption(
         "Edit any value to see the forecast for a record like that. It shows how such records "
         "fared, and not what would happen if the value were changed."
     )
-    name = f"what if {row} {hash(tuple(evidence.record.iloc[0].astype(str)))}"
-    edited = explain(evidence.model, edit_record(analysis, evidence.record, name), evidence.elapsed)
-    _show_support(edited)
-    horizons, unit = analysis.horizons, analysis.fit.unit
-    before, after = (each.curve.risk(horizons)[0] for each in (evidence, edited))
-    changes = [
-        f"{percent_text(old)} → **{percent_text(new)}** at " + literal(horizon_text(horizon, unit))
-        for horizon, old, new in zip(horizons, before, after, strict=True)
-    ]
-    unchanged = np.array_equal(evidence.point, edited.point)
-    st.markdown(
-        "No edit has moved the forecast yet." if unchanged else f"Risk: {'; '.join(changes)}."
-    )
+    why = explained(analysis, chosen)[0]
+    strongest = [feature for feature in why.table["feature"] if feature in why.features]
+    record = edit_record(analysis, evidence.record, name, strongest)
+    edited = explain(evidence.model, record, evidence.elapsed, evidence.horizons)
+    reset_button(analysis, name, "Reset")
+    show_support(edited)
+    if np.array_equal(evidence.point, edited.point):
+        st.markdown("No edit has moved the forecast yet.")
+    else:
+        causes = evidence.model.causes_
+        for each in causes:
+            before, after = (e.curve.risk(e.horizons, each)[0] for e in (evidence, edited))
+            changes = "; ".join(
+                f"{percent_text(old)} → **{percent_text(new)}** at "
+                + literal(horizon_text(horizon, evidence.unit))
+                for horizon, old, new in zip(evidence.horizons, before, after, strict=True)
+            )
+            of = f" of {literal(cause_text(causes, each))}" * evidence.has_competing
+            st.markdown(f"Risk{of}: {changes}.")
     left, right = st.columns(2)
     with left:
-        other = forecast_of(edited, "What if", SECOND, drawn_times(evidence))
-        chart_card(evidence_chart(evidence, other), glossary.BAND, _SHADED)
+        other = forecast_of(edited, "What if", SECOND, cause)
+        chart_card(evidence_chart(evidence, cause, other), hints.BAND, hints.SHADED)
     with right:
-        chart_card(moved_chart(evidence, edited), glossary.LEDGER)
+        chart_card(moved_chart(evidence, edited), hints.LEDGER)
 
 
-def show_second_opinion(analysis: Analysis, evidence: Evidence) -> None:
-    model = gaussian_process(analysis)
-    if model is None:
-        return
-    times, credible = (
-        drawn_times(evidence),
-        model.predict_band(evidence.record, elapsed=evidence.elapsed),
+def _horizon_choice(analysis: Analysis, label: str) -> float:
+    horizons, unit = analysis.horizons, analysis.fit.unit
+    if len(horizons) == 1:
+        return horizons[0]
+    chosen: float = st.segmented_control(
+        label,
+        horizons,
+        format_func=lambda time: literal(time_text(time, unit)),
+        required=True,
+        key=remembered(analysis, HORIZON, horizons[0], horizons),
     )
-    survival, *band = (
-        curves.at(times)[0] for curves in (credible.mean, credible.lower, credible.upper)
-    )
-    if apart := compare(evidence, credible, times).apart:
-        start, end = (horizon_text(time, analysis.fit.unit) for time in apart)
-        when = f"at {start}" if start == end else f"between {start} and {end}"
-        st.warning(literal(f"The two models disagree {when}. Trust neither there."))
-    else:
-        st.success("The two models agree, within their uncertainty.")
-    other = Forecast("Gaussian process", THIRD, survival, (band[0], band[1]))
-    chart_card(evidence_chart(evidence, other), f"{glossary.BAND} {glossary.GAUSSIAN}", _SHADED)
-
-
-def _leading(evidence: Evidence) -> ClusterSets | None:
-    clusters = evidence.clusters.query("cluster >= 0")["cluster"].head(_LEADING).tolist()
-    return ClusterSets.of_clusters(evidence.model, clusters) if clusters else None
-
-
-def _metric(label: str, value: str, note: str, help: str | None = None) -> None:
-    st.metric(
-        literal(label),
-        literal(value),
-        literal(note),
-        "off",
-        help=help,
-        border=True,
-        delta_arrow="off",
-    )
-
-
-def _show_support(evidence: Evidence) -> None:
-    if (support := evidence.support) != SUPPORTED:
-        names = evidence.unfamiliar_features
-        where = f" See {quoted_list(names)}." if names else ""
-        if (start := evidence.supported_from) is not None:
-            when = horizon_text(start, evidence.unit)
-            where += f" Most similar records entered later: enough are at risk from {when} on."
-        st.warning(
-            literal(f"Weak support: {support}.{where} Read this forecast with caution."),
-            icon=":material/warning:",
-        )
-
-
-def _history(analysis: Analysis, row: int | None) -> str:
-    if analysis.records is None or row is None:
-        return ""
-    line = analysis.records.outcomes(np.array([row])).iloc[0]
-    when = horizon_text(line["time"], analysis.fit.unit)
-    outcome = (
-        f"had the event at {when}"
-        if line["outcome"] != "censored"
-        else f"was still event-free at {when}"
-    )
-    if entry := line.get("entry"):
-        outcome = f"entered at {horizon_text(entry, analysis.fit.unit)} and {outcome}"
-    seen = (
-        "It was held out, so the model never saw it."
-        if not analysis.fit.has_seen(row)
-        else "It is a training record, so its own outcome is part of the evidence."
-    )
-    return f"Row {line['row']:,} {outcome}. {seen}"
+    return chosen
