@@ -7,7 +7,7 @@ import pandas as pd
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.arrays import Floats
-from kernet_core.charts.causes import CAUSE_COLOURS, cause_text
+from kernet_core.charts.causes import CAUSE_COLOURS, FREE, FREE_COLOUR, cause_text
 from kernet_core.charts.chart import (
     ACCENT,
     GREY,
@@ -28,7 +28,6 @@ from kernet_core.charts.lines import Forecast, forecast_chart, time_axis
 from kernet_core.charts.wording import POPULATION_LABEL, cluster_labels
 
 _REST = "Other clusters"
-_FREE, _FREE_COLOUR = "Still event-free", "#8A949E33"
 _MAX_STEPS = 150
 
 
@@ -50,7 +49,7 @@ def evidence_chart(
 def stacked_chart(evidence: Evidence) -> Chart:
     """Every cause's risk, with the chance of being event-free above them."""
     times, curve = drawn_times(evidence), evidence.curve
-    names = [*(cause_text(curve.causes, cause) for cause in curve.causes), _FREE]
+    names = [*(cause_text(curve.causes, cause) for cause in curve.causes), FREE]
     shares = np.vstack([*(curve.risk(times, cause) for cause in curve.causes), curve.at(times)])
     tops = shares.cumsum(axis=0)
     bands = pd.concat(
@@ -58,7 +57,7 @@ def stacked_chart(evidence: Evidence) -> Chart:
         for name, share, top in zip(names, shares, tops, strict=True)
     )
     x = time_axis(time_title(evidence.unit, "from now" * evidence.from_now))
-    colour = colour_by_name(names, [*CAUSE_COLOURS[: len(curve.causes)], _FREE_COLOUR])
+    colour = colour_by_name(names, [*CAUSE_COLOURS[: len(curve.causes)], FREE_COLOUR])
     tips = tooltips(name="Outcome", time="Time|,.4~r", share="Chance|.1%")
     layers = [
         source("bands")

@@ -43,14 +43,6 @@ class Background:
         return _known[model.clusters_]
 
 
-def embed_inputs(model: "SurvivalKernet", inputs: Floats) -> Floats:
-    import torch
-
-    from kernet_core.models.kernet import geometry
-
-    return geometry.embed_inputs(model.encoder_, torch.from_numpy(inputs))
-
-
 def _made_up(model: "SurvivalKernet", count: int) -> Floats:
     """A Latin hypercube: each feature takes evenly spaced quantiles, in an order of its own."""
     encoding, rng = model.encoding_, np.random.default_rng(0)
@@ -94,6 +86,6 @@ def _strongest(model: "SurvivalKernet", inputs: Floats, count: int) -> Ints:
         # Each value changes places with its opposite in rank, so that the swap tests its range.
         order = np.lexsort(inputs[:, where].T)
         records[order, where] = inputs[order[::-1], where]
-    moved = embed_inputs(model, np.vstack(swapped)).reshape(len(candidates), len(inputs), -1)
-    distance = np.square(moved - embed_inputs(model, inputs)).sum(axis=(1, 2))
+    moved = model.embed_inputs(np.vstack(swapped)).reshape(len(candidates), len(inputs), -1)
+    distance = np.square(moved - model.embed_inputs(inputs)).sum(axis=(1, 2))
     return np.sort(candidates[np.argsort(-distance, kind="stable")[:count]])

@@ -124,8 +124,8 @@ class Evidence:
         """
         terms, counts = self._terms, self.model.counts_
         real = terms.clusters[:-1]
-        members = {"people": counts.sizes[real]}
-        if self.is_history:
+        members = {"people": counts.people[real]}
+        if self.is_history or (counts.people != counts.sizes).any():
             members["rows"] = counts.sizes[real]
         members |= self._by_cause(counts.outcomes.by_cause[:, real].sum(axis=2))
         table = pd.DataFrame(

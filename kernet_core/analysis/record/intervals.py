@@ -25,9 +25,11 @@ if TYPE_CHECKING:
 ANY_CAUSE = object()
 """In place of a cause: an event of any kind."""
 
-# The standard error assumed for a record's place on each axis of the embedding, in the kernel's
-# units. It was set on simulations, and the benchmark reports other seeds.
-_PLACEMENT_ERROR = 0.9
+# The standard error assumed for a record's place on each axis, in the kernel's units, with 1,000
+# events and a usual spread along the lesser axes. These were all set on simulations, and the
+# benchmark reports other seeds.
+_PLACEMENT_ERROR, _EVENTS_POWER = 0.58, -0.1
+_USUAL_LESSER, _LESSER_RANGE, _LESSER_POWER = 0.2, (0.05, 0.4), 0.35
 _MAX_AXES = 8
 _FOR_EVER = 1e300
 _BLOCK_CELLS = 2**17
@@ -89,8 +91,9 @@ class Uncertainty:
         """A step each way along the directions in which the clusters differ most."""
         centres = self.clusters.net.exemplars
         spread = np.atleast_2d(np.cov(centres.T, aweights=self.clusters.sizes, bias=True))
-        axes = np.linalg.eigh(spread)[1].T[-_MAX_AXES:]
-        return _PLACEMENT_ERROR * np.vstack([axes, -axes])
+        variances, axes = np.linalg.eigh(spread)
+        steps = _placement_error(self.clusters, variances[::-1].clip(0)) * axes.T[-_MAX_AXES:]
+        return np.vstack([steps, -steps])
 
     @cached_property
     def _moved(self) -> SurvivalCurves:
@@ -98,12 +101,16 @@ class Uncertainty:
 
     @cached_property
     def _effective_sizes(self) -> Floats:
-        """Kish's number of real records at risk behind each row, in each step."""
+        """Kish's number of real records at risk behind each row, in each step.
+
+        The rows of one person in a cluster share an outcome, so together they count as one.
+        """
         at_risk = self.clusters.counts.outcomes.at_risk
+        repeated = ratio(at_risk, _people_per_row(self.clusters)[:, None])
         sizes = np.empty((len(self.points), at_risk.shape[1]))
-        for rows, weights in self.clusters.net.weights(self.points):
+        for rows, weights in self.clusters.weights(self.points):
             total = weights @ at_risk + PSEUDO_RECORDS
-            sizes[rows] = total**2 / (weights**2 @ at_risk + PSEUDO_RECORDS)
+            sizes[rows] = total**2 / (weights**2 @ repeated + PSEUDO_RECORDS)
         return sizes
 
     def _forecast(self, points: Floats) -> SurvivalCurves:
@@ -144,6 +151,22 @@ def risk_intervals(
 
 def each_row(elapsed: ArrayLike | None, n_rows: int) -> Floats | None:
     return None if elapsed is None else np.broadcast_to(np.asarray(elapsed, dtype=float), n_rows)
+
+
+def _placement_error(clusters: Clusters, variances: Floats) -> float:
+    """More events place records better. Effects that need many axes were harder to learn.
+
+    `variances` are those of the clusters along their principal axes, largest first.
+    """
+    events = clusters.counts.outcomes.events.sum(axis=1) @ _people_per_row(clusters)
+    # Proportional hazards lay records out on an arc, which takes two axes for each cause.
+    lesser = np.sqrt(variances[2 * len(clusters.causes) :].sum() / (variances[0] or 1))
+    intricacy = (np.clip(lesser, *_LESSER_RANGE) / _USUAL_LESSER) ** _LESSER_POWER
+    return float(_PLACEMENT_ERROR * (max(events, 1) / 1000) ** _EVENTS_POWER * intricacy)
+
+
+def _people_per_row(clusters: Clusters) -> Floats:
+    return ratio(clusters.counts.people, clusters.sizes)
 
 
 def _risk(curves: SurvivalCurves, elapsed: Floats | None, times: Floats, cause: object) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kernet_core.analysis.record.background import Background, embed_inputs
+from kernet_core.analysis.record.background import Background
 from kernet_core.analysis.record.display import as_html, as_text
 from kernet_core.analysis.record.intervals import each_row
 from kernet_core.analysis.record.words import points_text, value_texts
@@ -203,7 +203,7 @@ class _Walk:
         return owners
 
     def _forecast(self, inputs: Floats) -> SurvivalCurves:
-        return self.model.clusters_.forecast(embed_inputs(self.model, inputs))
+        return self.model.clusters_.forecast(self.model.embed_inputs(inputs))
 
     def _risk(self, curves: SurvivalCurves, elapsed: Floats | None, rows: Ints) -> Floats:
         if elapsed is None:
