@@ -182,8 +182,16 @@ class Evidence:
 
     @property
     def similar_records(self) -> float:
-        """The effective number of records behind the forecast: those at risk, kernel-weighted."""
+        """The effective number of records behind the forecast: those at risk, kernel-weighted.
+
+        A person's rows in one cluster count as one record.
+        """
         return float(self._terms.similar[self._step])
+
+    @property
+    def similar_rows(self) -> float:
+        """The same, with every row counted."""
+        return float(self._terms.weights[:-1] @ self._terms.at_risk[:-1, self._step])
 
     @cached_property
     def shared_traits(self) -> pd.DataFrame:

@@ -48,9 +48,6 @@ class Records:
     def features(self, row: int) -> pd.DataFrame:
         return self.design.rows.frame.iloc[[row]]
 
-    def survived(self, row: int) -> float | None:
-        return self.subjects.at(row).survived
-
     def outcomes(self, rows: Ints) -> pd.DataFrame:
         """Each record's row in the file, its ID if it has one, and what happened to it.
 
@@ -133,7 +130,7 @@ class Records:
         weights = by_cluster[training.clusters] * ((y.time >= start) & (y.entries <= start))
         nearest = np.zeros(y.people.max() + 1)
         np.maximum.at(nearest, y.people, weights)
-        return min(float(nearest.sum()), evidence.similar_records)
+        return float(nearest.sum())
 
 
 def _nearest_distinct(closeness: Floats, owners: Ints) -> Ints:

@@ -53,7 +53,7 @@ def test_a_thin_start_is_flagged_though_many_are_at_risk_later(late_table):
 
 def test_a_late_entrant_is_forecast_and_judged_from_its_entry(late, late_table):
     records, held_out = Records(late.design), late.fit.held_out
-    assert records.survived(50) == late_table["entry"][50]
+    assert records.subjects.at(50).survived == late_table["entry"][50]
     worst = records.worst_predicted(held_out).iloc[0]
     curve = held_out.forecasts[np.flatnonzero(held_out.positions == worst.name)]
     at_entry, at_exit = curve.at([worst["entry"], min(worst["time"], curve.follow_up)])[0]

@@ -24,11 +24,11 @@ from kernet_core.charts.reasons import why_chart
 from kernet_core.charts.wording import horizon_text, percent_text, time_text
 from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.views.clusters.findings import show_heatmap, show_outcomes
+from kernet_core.ui.views.clusters.help import CURVES, INCIDENCE
 from kernet_core.ui.views.record import hints
 from kernet_core.ui.views.record.choice import HORIZON, Chosen
 from kernet_core.ui.views.record.editor import edit_record, reset_button
 from kernet_core.ui.views.record.summary import explained, show_support
-from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.cards import chart_card, grid_card, table_card
 from kernet_core.ui.widgets.choices import remembered
 from kernet_core.ui.widgets.text import literal
@@ -93,8 +93,9 @@ def show_clusters(analysis: Analysis, chosen: Chosen) -> None:
     leading = ClusterSets.of_clusters(evidence.model, clusters)
     findings = analysis.findings(analysis.fit.training, leading)
     st.caption("The clusters with the largest shares, as their training records describe them.")
-    show_outcomes(analysis, findings, analysis.descriptions(findings))
-    chart_card(findings_chart(findings, unit), glossary.CURVES)
+    show_outcomes(analysis, findings, analysis.descriptions(findings), cause=chosen.cause)
+    curves = findings_chart(findings, unit, cause=chosen.cause)
+    chart_card(curves, INCIDENCE if evidence.has_competing else CURVES)
     chart_card(shares_chart(evidence, leading, unit), hints.SHARES)
     show_heatmap(findings, lines=25)
 

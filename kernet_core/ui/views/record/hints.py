@@ -51,3 +51,7 @@ SINCE_VISIT = (
     "latest row it runs to their last day of follow-up, so that the forecast is from today."
 )
 SHADED = "Shaded: approximate 95% uncertainty band."
+SIMILAR_PEOPLE = (
+    "People in training who were in a like state, each counted by the kernel weight of their "
+    "nearest row. A saved model has no rows, and counts a person once in each of their clusters."
+)

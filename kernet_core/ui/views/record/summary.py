@@ -94,14 +94,18 @@ def _typical_time(chosen: Chosen) -> None:
 
 
 def _similar(analysis: Analysis, evidence: Evidence) -> None:
-    records, training, people = analysis.records, analysis.fit.training, ""
-    if records and isinstance(training, Placed) and training.y.has_repeats:
+    """With several rows to a person, the people as well as the rows."""
+    table, records, training = evidence.clusters, analysis.records, analysis.fit.training
+    count, clusters = evidence.similar_records, f"in {counted(len(table) - 1, 'cluster')}"
+    if "rows" not in table:
+        _tile("Similar records", f"{count:,.0f}", "", clusters, hints.SIMILAR)
+        return
+    if records and isinstance(training, Placed):
         count = analysis.memo(
             ("people", evidence), lambda: records.similar_people(training, evidence)
         )
-        people = f"from {count:,.0f} people"
-    clusters = f"in {counted(len(evidence.clusters) - 1, 'cluster')}"
-    _tile("Similar records", f"{evidence.similar_records:,.0f}", people, clusters, hints.SIMILAR)
+    rows = f"with {evidence.similar_rows:,.0f} rows"
+    _tile("Similar people", f"{count:,.0f}", rows, clusters, hints.SIMILAR_PEOPLE)
 
 
 def _tile(label: str, value: str, detail: str, note: str, hint: str) -> None:
@@ -136,7 +140,8 @@ def _exposure(chosen: Chosen, risks: pd.DataFrame) -> str:
     evidence = chosen.evidence
     if not evidence.seen:
         return "" if chosen.subject.row is None else "It was held out, so the model never saw it."
-    seen = "The model learned from this outcome, so it is part of the evidence."
+    whose = "this person's rows" if evidence.is_history else "this record"
+    seen = f"The model learned from {whose}, outcome and all."
     known = risks.dropna(subset="unseen") if evidence.unseen else risks[:0]
     others = [
         f"{percent_text(line.unseen)} {'in' if evidence.from_now else 'by'} "
