@@ -69,15 +69,20 @@ class Records:
         return pd.DataFrame(table | {"time": y.time, "outcome": np.take(names, y.cause)}, rows)
 
     def memberships(self, groups: Groups, *sides: Placed) -> pd.DataFrame:
-        """Every record's outcome, side of the split, cluster and group: enough to check a curve."""
-        tables = [
-            self.outcomes(side.positions).assign(
-                split="held-out" if side.unseen else "training",
-                cluster=side.clusters,
-                group=np.array(groups.names, dtype=object)[side.labels(groups.sets)],
+        """Every record's outcome, side of the split, cluster and group: enough to check a curve.
+
+        A record on two sides is listed as the later one places it.
+        """
+        tables = []
+        for side in sides:
+            tested = "cross-fitted" if len(side.folds) > 1 else "held-out"
+            tables.append(
+                self.outcomes(side.positions).assign(
+                    split=tested if side.unseen else "training",
+                    cluster=side.clusters,
+                    group=np.array(groups.names, dtype=object)[side.labels(groups.sets)],
+                )
             )
-            for side in sides
-        ]
         table = pd.concat(tables)
         return table[~table.index.duplicated(keep="last")].sort_index()
 

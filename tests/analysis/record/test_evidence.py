@@ -1,4 +1,5 @@
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,11 @@ import pytest
 import kernet_core as kc
 from kernet_core.analysis.record.records import Records
 from kernet_core.analysis.record.second_opinion import compare
+from kernet_core.analysis.record.subjects import Subjects
 from kernet_core.data.examples.simulate import subscribers
 from kernet_core.models.kernet.clusters import POPULATION
 from kernet_core.storage.exports import table_bytes
+from kernet_core.workflow.prepare import prepare
 
 
 @pytest.fixture(scope="module")
@@ -113,16 +116,68 @@ def test_explain_takes_one_record_and_a_kernet(kernet, clinic):
 
 
 def test_records_are_found_by_id_or_by_their_row_in_the_file(fit):
-    records = Records(fit.design)
-    assert records.find(" P007 ", by_id=True) == records.find("7", by_id=False) == 6
+    subjects = Subjects(fit.design)
+    assert subjects.find(" P007 ").row == subjects.find(7, by_id=False).row == 6
+    assert subjects.find("P007").label == "ID P007 (row 7)"
     for text, by_id in (("P9999", True), ("0", False), ("901", False), ("x", False), ("", True)):
         with pytest.raises(kc.KernetError):
-            records.find(text, by_id)
+            subjects.find(text, by_id)
+
+
+def test_a_record_that_was_left_out_says_why_by_its_id_too(clinic_file):
+    table = pd.read_csv(clinic_file)
+    table.loc[24, "days"] = np.nan
+    options = {"time": "days", "event": "status", "event_value": "dead", "id": "patient_id"}
+    subjects = Subjects(prepare(table, options))
+    for text, by_id in (("P025", True), ("25", False)):
+        with pytest.raises(kc.KernetError, match=f"{text} was left out: .*blank"):
+            subjects.find(text, by_id)
+
+
+def test_a_value_beyond_the_listed_ones_is_shown_as_it_is(clinic):
+    X = clinic[0].assign(stage=clinic[0]["stage"].str.len())
+    table = X.assign(days=clinic[1].time, dead=clinic[1].event)[:300]
+    study = kc.study(table, time="days", event="dead", hold_out=0.25)
+    evidence = kc.explain(study.model, X[:1].assign(stage=9))
+    differences = Records(study.design).neighbours(study.fit.training, evidence, None).differences
+    assert differences.set_index("feature").loc["stage", ["record", "alike"]].tolist() == ["9", 0]
+    traits = evidence.shared_traits.set_index("feature")
+    assert traits.loc["stage", ["value", "similar"]].tolist() == ["9", 0]
+
+
+def test_the_ledger_rebuilds_every_causes_risk_from_any_time_survived(competing, clinic):
+    evidence = kc.explain(competing, clinic[0].iloc[[3]])
+    ledger = pd.read_csv(io.BytesIO(table_bytes(evidence.ledger)))
+    weighted = ledger[["events", "events_stroke", "at_risk"]].mul(ledger["kernel_weight"], axis=0)
+    sums = weighted.groupby(ledger["step_end"]).sum()
+    hazards = sums[["events", "events_stroke"]].div(sums["at_risk"], axis=0)
+    for start in (0, 5):
+        ahead, elapsed = hazards[start:], sums.index[start - 1] if start else 0
+        free, times = (1 - ahead.sum(axis=1)).cumprod(), ahead.index - elapsed
+        risks = ahead.mul(free.shift(fill_value=1), axis=0).cumsum()
+        curve = kc.explain(competing, evidence.record, elapsed).curve
+        rebuilt = np.vstack([curve.risk(times), curve.risk(times, "stroke"), curve.at(times)])
+        np.testing.assert_allclose(rebuilt, np.vstack([risks.T, free]), rtol=0, atol=1e-9)
+
+
+def test_each_source_says_truly_who_its_members_are_and_how_they_fared(competing, two_causes):
+    X, y = two_causes
+    evidence = kc.explain(competing, competing.encoding_.typical_row().assign(stage="III"))
+    cluster_of, horizon = competing.predict_cluster(X), competing.clusters_.grid.ends[3]
+    sources = evidence.sources(horizon, "stroke").query("cluster >= 0").head(4)
+    assert sources["who"].str.contains("stage = ").any()
+    for line in sources.itertuples():
+        members = cluster_of == line.cluster
+        assert line.events_stroke == (y.cause[members] == 2).sum()
+        risk = kc.cumulative_incidence(y[members]).risk([horizon], "stroke")
+        assert line.risk == pytest.approx(risk.item())
+        for name, level, share in re.findall(r"(stage|sex) = (\w+) \((\d+%)", line.who):
+            assert f"{(X[name][members] == level).mean():.0%}" == share
 
 
 def test_the_likes_are_the_nearest_training_records_without_the_record_itself(fit):
     records, training = Records(fit.design), fit.training.positions
-    evidence = kc.explain(fit.model, records.features(training[0]))
+    evidence = kc.explain(fit.model, records.subjects.at(training[0]).features)
     neighbours = records.neighbours(fit.training, evidence, without=training[0]).records
     weights = np.exp(-np.square(fit.training.points[1:] - evidence.point).sum(axis=1))
     np.testing.assert_allclose(neighbours["similarity"], np.sort(weights)[::-1][:50])
@@ -139,8 +194,8 @@ def test_memberships_list_every_record_once(fit, clinic):
     groups = kc.superclusters(fit.model, 3)
     table = Records(fit.design).memberships(groups, *fit.rows)
     assert table["row"].tolist() == list(range(1, 901))
-    assert table["group"].tolist() == [groups.names[g] for g in groups.assign(clinic[0])]
-    assert np.flatnonzero(table["split"] == "held-out").tolist() == sorted(fit.held_out.positions)
+    assert table["group"].tolist() == [groups.names[g] for g in fit.held_out.labels(groups.sets)]
+    assert set(table["split"]) == {"cross-fitted"}
 
 
 def test_the_second_opinion_disagrees_only_when_the_forecasts_are_far_apart(kernet, clinic):

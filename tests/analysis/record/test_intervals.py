@@ -14,7 +14,8 @@ def test_with_one_cluster_the_counting_error_is_that_of_aalen_johansen(
 ):
     clusters, y = competing.clusters_, two_causes[1]
     everyone = np.ones((1, len(clusters)))
-    counts = replace(clusters.counts, outcomes=clusters.counts.outcomes.pooled(everyone))
+    sizes, outcomes = np.array([len(y)]), clusters.counts.outcomes.pooled(everyone)
+    counts = replace(clusters.counts, outcomes=outcomes, sizes=sizes, people=sizes)
     point = clusters.net.exemplars[:1]
     one = replace(clusters, net=replace(clusters.net, exemplars=point), counts=counts)
     times, estimate = np.array([90.0, 400]), kc.cumulative_incidence(y.given(elapsed or 0))

@@ -63,8 +63,8 @@ def test_a_late_entrant_is_forecast_and_judged_from_its_entry(late, late_table):
 def test_a_counted_row_is_listed_once(counted):
     records, fit = Records(counted.design), counted.fit
     assert records.worst_predicted(fit.held_out)["row"].is_unique
-    row = records.find("30", by_id=False)
-    evidence = kc.explain(fit.model, records.features(row))
+    subject = records.subjects.find(30)
+    row, evidence = subject.row, subject.explain(fit, None)
     listed = records.neighbours(fit.training, evidence, row).records.set_index("row")
     others = fit.training.positions[fit.training.positions != row]
     assert listed.index.is_unique and len(listed) == 50
