@@ -123,7 +123,7 @@ class Visitor:
 
     def control(self, name: str) -> Locator:
         """The button, tab, link or option with this text."""
-        kinds = "button, a, [role=tab], [role=option], label:has(input)"
+        kinds = "button, a, summary, [role=tab], [role=option], label:has(input)"
         controls = self.page.locator(kinds).filter(visible=True)
         return controls.filter(has=self.page.get_by_text(name, exact=True)).first
 

@@ -25,7 +25,7 @@ from kernet_core.ui.state.browsers import BROWSERS, COOKIE
 
 _OWN_HOST_ONLY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'"
 # Well within the two minutes after which Streamlit can no longer find a closed tab's session.
-_SWEEP_SECONDS = 30
+SWEEP_SECONDS = 30
 _REFUSAL = (
     "This dashboard was started with a file, so it needs a token. Open the whole address that "
     "`kernet app` printed in its terminal."
@@ -129,7 +129,7 @@ def _announce(tokens: Tokens | None) -> None:
 
 async def _sweep_forever() -> None:
     while True:
-        await asyncio.sleep(_SWEEP_SECONDS)
+        await asyncio.sleep(SWEEP_SECONDS)
         runtime = Runtime.instance()
         # An idle Streamlit keeps a closed tab's session for good, with its uploads, and with the
         # analysis behind its download buttons.

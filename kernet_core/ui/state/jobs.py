@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 from kernet_core.errors import Cancelled, KernetError
 from kernet_core.progress import Progress, ProgressCallback
+from kernet_core.ui.state.messages import page_text
 
 Result = TypeVar("Result")
 _importing = threading.Lock()
@@ -46,7 +47,7 @@ class Job(Generic[Result]):
         except MemoryError:
             self.error = "This ran out of memory. Close other programs, or use fewer rows."
         except KernetError as error:
-            self.error = str(error)
+            self.error = page_text(error)
         except Exception as error:
             logging.getLogger(__name__).exception("A background job failed")
             self.error = (

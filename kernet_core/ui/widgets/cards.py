@@ -31,7 +31,7 @@ def chart_card(
 ) -> None:
     """A chart under the user's own labels, if any. `key` tells apart charts with one title."""
     workspace, name = current_workspace(), f"{key} {chart.title}"
-    home = workspace.analysis or workspace.draft or Home()
+    home = (workspace.draft if st.session_state["page"] == "Data" else workspace.analysis) or Home()
     usual = {"title": chart.title, "x": chart.axis_label("x"), "y": chart.axis_label("y")}
     # A label that was typed for one unit or cause must not stay on the axis of another.
     names = {part: f"label {name} {part} {label}" for part, label in usual.items() if label}

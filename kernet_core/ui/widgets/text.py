@@ -4,6 +4,8 @@ import re
 
 import streamlit as st
 
+from kernet_core.ui.state.messages import page_text
+
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit turns these into emoji, icons, links and arrows even when they are escaped. An
 # invisible word joiner after the first character stops it.
@@ -19,4 +21,4 @@ def literal(text: object) -> str:
 
 
 def show_error(message: object) -> None:
-    st.error(literal(message), icon=":material/error:")
+    st.error(literal(page_text(message)), icon=":material/error:")
