@@ -143,9 +143,9 @@ def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = 
     records = Records.of(part, definition)
     follow_up, censored = records.follow_up, ()
     if records.statuses:
-        censored = censored_statuses(
-            records.statuses.only(records.given.usable), definition, stored
-        )
+        timed = records.given.usable
+        statuses, time = records.statuses.only(timed), records.given.time[timed]
+        censored = censored_statuses(statuses, time, definition, stored)
     remarks = check_shape(records)
 
     usable = follow_up.usable

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from kernet_core.arrays import Bools, Ints
+from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.levels import level_key, level_label
 from kernet_core.data.names import name_words
 from kernet_core.data.outcome.definition import ROLES, OutcomeDefinition
@@ -170,7 +170,7 @@ def with_statuses_found(
 
 
 def censored_statuses(
-    statuses: Statuses, definition: OutcomeDefinition, stored: bool
+    statuses: Statuses, time: Floats, definition: OutcomeDefinition, stored: bool
 ) -> tuple[str, ...]:
     """The statuses that mean no event so far. None is taken for one in silence if in doubt."""
     unnamed = statuses.unnamed(definition)
@@ -178,7 +178,7 @@ def censored_statuses(
         raise _never_seen(statuses, definition, unnamed)
     several = len(unnamed) + len(definition.censored_values) > 1
     if unnamed and several and not definition.competing_values:
-        raise _competing_or_censored(statuses, definition, unnamed)
+        raise _competing_or_censored(statuses, time, definition, unnamed)
     return (*definition.censored_values, *unnamed)
 
 
@@ -189,7 +189,7 @@ def _with_counts(statuses: Statuses, labels: list[str]) -> str:
 
 
 def _competing_or_censored(
-    statuses: Statuses, definition: OutcomeDefinition, unnamed: list[str]
+    statuses: Statuses, time: Floats, definition: OutcomeDefinition, unnamed: list[str]
 ) -> Question:
     ends = [label for label in unnamed if not reads_as_censored(label)]
     if len(ends) == len(unnamed) and not definition.censored_values:
@@ -205,7 +205,18 @@ def _competing_or_censored(
         "competing event rules the event out, and treating it as censored overstates the risk. "
         f"Does {' or '.join(map(repr, asked))} rule the event out?",
         answers if ends else answers[::-1],
+        follow_up=_two_of_each(statuses, time, definition.event_values),
     )
+
+
+def _two_of_each(statuses: Statuses, time: Floats, events: tuple[str, ...]) -> pd.DataFrame:
+    names, rows = [], []
+    for code, label in enumerate(statuses.labels[:MAX_CAUSES]):
+        for place, row in enumerate(np.flatnonzero(statuses.codes == code)[:2]):
+            names.append(f"{label} ({place + 1})")
+            rows.append(row)
+    ended = statuses.among(events)[rows]
+    return pd.DataFrame({"person": names, "entry": 0.0, "time": time[rows], "ended": ended})
 
 
 def _never_seen(statuses: Statuses, definition: OutcomeDefinition, unseen: list[str]) -> Question:

@@ -70,8 +70,7 @@ def define_outcome(
     person = form.column(right, "ID column (optional)", base.id, _ID)
     new = replace(new, event=event, id=person, unit=unit or "", declined=base.declined)
     new = status_choices(form, new) if event else new
-    said = (base.entry, base.count, base.repeats, base.where, base.observed_from, base.declined)
-    with st.expander("More about the rows", any(said) or len(base.time + base.end) > 1):
+    with st.expander("More about the rows: late entry, counts, histories, a subset"):
         return _shape_choices(form, new, dated)
 
 

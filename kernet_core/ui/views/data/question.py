@@ -22,11 +22,10 @@ def show_question(
             for place, answer in enumerate(question.answers):
                 suggested = question.suggests and not place
                 st.button(
-                    literal(answer.label),
+                    literal(answer.label) + " (suggested)" * suggested,
                     f"answer {place} {answer.arguments}",
-                    "Suggested" if suggested else None,
-                    on_answer,
-                    (answer.options,),
+                    on_click=on_answer,
+                    args=(answer.options,),
                     type="primary" if suggested else "secondary",
                 )
         if (spans := question.follow_up) is not None and len(spans):
