@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from kernet_core.analysis.groups.saved import verdict_on
 from kernet_core.ui.views.clusters import differences, structure
 from kernet_core.ui.views.clusters import findings as view
 from kernet_core.ui.views.clusters.controls import cause_choice, from_later, group_controls
@@ -13,7 +14,8 @@ rows, sets = group_controls(analysis)
 cause = cause_choice(analysis)
 findings = from_later(analysis, analysis.findings(rows, sets))
 with verdict:
-    view.show_replication(analysis.findings(rows, analysis.groups.sets))
+    found = verdict_on(analysis.fit, analysis.groups, analysis.findings(rows, analysis.groups.sets))
+    view.show_verdict(found.sentence, found.holds)
 
 names = ["Outcomes", *["All causes"] * bool(cause), *["Moves"] * findings.is_history]
 names += ["Rules", "Heatmap", "Table 1", "Compare", "By column", "Map", "Dendrogram", "Stability"]

@@ -13,6 +13,7 @@ from kernet_core.analysis.groups.outcomes import Observed
 from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.groups.profiles import Profiles
 from kernet_core.analysis.groups.rule_findings import RuleFindings
+from kernet_core.analysis.groups.saved import verdict_on
 from kernet_core.charts import group_tables
 from kernet_core.charts.causes import cause_text
 from kernet_core.charts.differences import ratios_table, ratios_title
@@ -36,13 +37,19 @@ def group_parts(
     horizons: Sequence[float],
     fit: "Fit | None" = None,
 ) -> dict[str, Any]:
-    """`fit` is for a report on its own rows, whose rules are then tested fold by fold."""
+    """`fit` is for a report on its own rows, whose verdict then says if the groups recur."""
     every_group, unit = Findings(rows, groups.sets), context_of(groups.model).unit
     # A profile or curve of a handful of people comes close to their rows.
     sizes = rows.count_people(groups.sets)
     shown = [number for number, size in enumerate(sizes) if size >= OUTLIER_PEOPLE]
     hidden = [name for number, name in enumerate(groups.names) if number not in shown]
-    parts = {"rows_label": rows.label, "replication": every_group.replication, "hidden": hidden}
+    test, verdict = every_group.replication, fit and verdict_on(fit, groups, every_group)
+    parts = {
+        "rows_label": rows.label,
+        "replication": test,
+        "verdict": verdict or {"sentence": test.sentence, "holds": test.replicates},
+        "hidden": hidden,
+    }
     if not shown:
         return parts | {"outcomes": None}
     findings = Findings(rows, groups.sets.only(shown)) if hidden else every_group
@@ -59,7 +66,7 @@ def group_parts(
         "curves": findings_chart(findings, unit, p_value=not hidden),
         "competing": _competing(findings, shown, horizons, unit),
         "ratios": _ratios(findings, shown),
-        "rules": _rules(describer, every_group, fit, unit),
+        "rules": _rules(describer, every_group, unit),
         "moves": _moves(findings, unit),
         "heatmap": heatmap_chart(findings, profiles, max_rows=40),
         "table_one": group_tables.features_table(profiles.table_one()),
@@ -88,13 +95,15 @@ def _ratios(findings: Findings, shown: list[int]) -> dict[str, Any] | None:
     if len(shown) < 2:
         return None
     table = ratios_table(between_sets(findings, shown[-1]), findings)
-    return {"title": ratios_title(findings), "table": table.iloc[shown]}
+    return {
+        "title": ratios_title(findings),
+        "table": table.iloc[shown],
+        "caution": findings.caution(),
+    }
 
 
-def _rules(
-    describer: Describer, findings: Findings, fit: "Fit | None", unit: str
-) -> dict[str, Any] | None:
-    found = RuleFindings.by(describer, findings, fit)
+def _rules(describer: Describer, findings: Findings, unit: str) -> dict[str, Any] | None:
+    found = RuleFindings.by(describer, findings)
     if found is None or len(found.tree.leaves) < 2:
         return None
     assert isinstance(found.outcomes, Observed)

@@ -68,6 +68,16 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class SavedStability:
+    """Each refit's agreement, each group's overlap and its reading, and any word on the shape."""
+
+    agreement: tuple[Number, ...]
+    overlap: tuple[Number, ...]
+    readings: tuple[str, ...]
+    shape: str
+
+
+@dataclass(frozen=True)
 class SavedCurves:
     """For one cause: the groups' table, their curves' points, and the numbers at risk."""
 
@@ -83,6 +93,7 @@ class Summary:
     rows: str
     horizons: tuple[float, ...]
     verdict: Verdict
+    stability: SavedStability
     descriptions: tuple[Description, ...]
     curves: tuple[SavedCurves, ...]
     rule: Rule

@@ -10,10 +10,11 @@ from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.charts import tables
 from kernet_core.charts.evidence import moved_chart, shares_chart
 from kernet_core.charts.features import contrast_chart, heatmap_chart
-from kernet_core.charts.group_tables import features_table
+from kernet_core.charts.group_tables import features_table, outcome_table
 from kernet_core.charts.kaplan_meier import cohort_chart, findings_chart
 from kernet_core.charts.lines import Forecast, forecast_chart
 from kernet_core.charts.wording import median_text, percent_text, time_text
+from kernet_core.storage.summary import Description
 
 NAMES = ["<img src=x>", "a.b[0] $5-$10", "=1+1"]
 
@@ -42,7 +43,7 @@ def counted_by_hand(y, tick):
 
 def test_risk_tables_equal_counts_from_the_rows(findings):
     rows = findings.population
-    labels = findings.sets.of_cluster[rows.clusters]
+    labels = rows.labels(findings.sets)
     for group, cells in enumerate(risk_cells(findings_chart(findings, "days"))):
         for tick, numbers in cells:
             assert numbers == counted_by_hand(rows.y[labels == group], tick)
@@ -78,6 +79,23 @@ def test_downloads_hold_the_risk_table_the_unit_and_names_as_typed(findings):
     assert "Time (<b>days</b>)" in text
     assert str(findings.curves[0].n) in text
     assert chart.png().startswith(b"\x89PNG")
+
+
+def test_a_download_explains_exactly_the_marks_that_it_has(findings):
+    plain = " ".join(words(findings_chart(findings, "days")))
+    assert all(part in plain for part in ("95% interval", "Median", "Fewer than 10 at risk"))
+    assert not any(part in plain for part in ("forecast", "Censored", "p < "))
+    chart = findings_chart(findings, "days", findings.predicted, marks=True, p_value=True)
+    full = " ".join(words(chart))
+    assert all(part in full for part in ("average forecast", "Censored", "p < 0.001"))
+    y = findings.population.y
+    assert set(chart.tables["marks"]["time"]) <= set(y.time[~y.event])
+
+
+def test_a_rule_that_fits_nobody_says_so(findings):
+    rules = [Description("age over 200", 0.0, np.nan)] * 3
+    shown = outcome_table(findings.table([90]), findings.sets, rules, [90], "")
+    assert "fits nobody" in shown["Typical members"][0]
 
 
 @pytest.mark.parametrize(("time", "event"), [([0], [1]), ([5], [0]), ([0, 0, 3], [1, 0, 1])])

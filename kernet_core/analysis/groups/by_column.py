@@ -68,7 +68,7 @@ class ByColumn:
             randomised = False
         if column in rows.model.encoding_.columns:
             cautions.append(_NEUTRAL if randomised else _FEATURE.format(column))
-            labels = _placed_without(fit, findings, column) if randomised else labels
+            labels = _placed_without(findings, column) if randomised else labels
         elif reason := design.selection.excluded.get(column):
             cautions.append(f"The model leaves '{column}' out: {reason.rstrip('.')}.")
         if blanks := int((codes < 0).sum()):
@@ -151,15 +151,15 @@ def _levels(name: str, column: pd.Series) -> tuple[tuple[str, ...], Ints]:
     return tuple(names[: codes.max() + 1]), codes
 
 
-def _placed_without(fit: "Fit", findings: Findings, column: str) -> Ints:
+def _placed_without(findings: Findings, column: str) -> Ints:
     """Groups that depend on the arm would compare unlike people, however the arm was drawn."""
     rows, sets = findings.rows, findings.sets
     frame = rows.frame.assign(**{column: feature_named(rows.model.encoding_, column).typical})
-    if rows is not fit.held_out:
+    if not rows.folds:
         points = rows.model.embed(frame)
         return sets.labels(points, rows.model.clusters_.nearest(points))
     labels = np.full(len(frame), -1)
-    for fold in fit.folds:
+    for fold in rows.folds:
         tested = np.isin(rows.positions, fold.tested)
         labels[tested] = fold.labels(frame[tested], sets)
     return labels

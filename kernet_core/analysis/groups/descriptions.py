@@ -21,7 +21,7 @@ from kernet_core.survival.splits import sample_rows
 __all__ = ["Describer", "Description", "Sample", "saved_summary"]
 
 MAX_TERMS = 3
-SEARCH_ROWS = 4000
+_SEARCH_ROWS = 4000
 SEARCH_FEATURES = 30
 # A further term must raise the F1 score by this much to be worth reading.
 _MIN_GAIN = 0.015
@@ -103,7 +103,7 @@ class Describer:
     @cached_property
     def _sample(self) -> Sample:
         assert isinstance(self.training, Placed)
-        rows = sample_rows(len(self.training.y), SEARCH_ROWS, np.random.default_rng(0))
+        rows = sample_rows(len(self.training.y), _SEARCH_ROWS, np.random.default_rng(0))
         return Sample(self._encoding, self.training.frame, rows)
 
     def _features(self, sets: ClusterSets) -> Ints:
@@ -167,7 +167,7 @@ def saved_summary(population: Population, sets: ClusterSets) -> Summary | None:
     """What the population's model carries about these sets, if they are its saved groups."""
     grouping = context_of(population.model).grouping
     same = sets.are_groups and np.array_equal(sets.of_cluster, grouping.of_cluster)
-    return getattr(grouping, "summary", None) if same else None
+    return grouping.summary if same else None
 
 
 def _main_leaves(tree: RuleTree, group: int) -> Paths:

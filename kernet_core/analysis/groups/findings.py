@@ -19,7 +19,7 @@ from kernet_core.analysis.groups.outcomes import (
 from kernet_core.analysis.groups.outlines import Outlines
 from kernet_core.analysis.groups.populations import Placed, Population
 from kernet_core.analysis.groups.profiles import Profiles
-from kernet_core.analysis.groups.replication import Replication, replication
+from kernet_core.analysis.groups.replication import SIGNIFICANCE, Replication, replication
 from kernet_core.arrays import Bools
 from kernet_core.data.rows import CLOCK
 from kernet_core.errors import NotComputable
@@ -162,12 +162,26 @@ class Findings:
 
     def test_text(self, cause: object = None) -> str:
         """The test that the curves differ, in a few words. Empty where no test is valid."""
-        named = cause_position(self.causes, cause) == 0
-        if self.given or (self.summary and not named):
+        if self.given:
             return ""
-        test = self.replication if named else replication(self.population, self.sets, cause)
+        test = self._test(cause)
         name = "Gray's test" if len(self.causes) > 1 else "Log-rank test"
+        if isinstance(self.population, Placed) and self.population.fold_of is not None:
+            name += " allowing for cross-fitting"
         return "" if np.isnan(test.p_value) else f"{name}, {p_text(test.p_value)}"
+
+    def caution(self, cause: object = None) -> str:
+        """Why intervals for differences between these sets deserve less trust, if they do."""
+        if not (self.population.unseen or self.summary):
+            return "The model learned from these rows, so the differences are overstated."
+        if self._test(cause).p_value >= SIGNIFICANCE:
+            return "Overall the differences could be chance, so do not rely on one pair's interval."
+        return ""
+
+    def _test(self, cause: object) -> Replication:
+        if cause_position(self.causes, cause) == 0:
+            return self.replication
+        return replication(self.population, self.sets, cause)
 
     def compare(
         self, first: int, second: int, horizon: float, cause: object = None

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.groups.descriptions import SEARCH_FEATURES, SEARCH_ROWS, Describer, Sample
+from kernet_core.analysis.groups.descriptions import SEARCH_FEATURES, Describer, Sample
 from kernet_core.analysis.groups.findings import Findings
+from kernet_core.analysis.groups.folds import Fold
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.groups.outcomes import Observed, Outcomes, Saved
 from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.groups.profiles import telling_features
 from kernet_core.analysis.groups.rules import RuleTree
-from kernet_core.arrays import Ints
-from kernet_core.survival.splits import sample_rows
+from kernet_core.arrays import Floats, Ints
 
 if TYPE_CHECKING:
-    from kernet_core.analysis.training import Fit, Fold
+    from kernet_core.analysis.training import Fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +37,11 @@ class RuleFindings:
 
     @classmethod
     def of(cls, fit: "Fit", findings: Findings) -> "RuleFindings | None":
-        """None for clusters, and for groups that have neither rows nor saved rules."""
-        return cls.by(fit.describer, findings, fit)
+        return cls.by(fit.describer, findings)
 
     @classmethod
-    def by(
-        cls, describer: Describer, findings: Findings, fit: "Fit | None"
-    ) -> "RuleFindings | None":
-        """Without a fit, the rows must be new to the describer's model."""
+    def by(cls, describer: Describer, findings: Findings) -> "RuleFindings | None":
+        """None for clusters, and for groups that have neither rows nor saved rules."""
         sets, rows, tree = findings.sets, findings.population, describer.tree(findings.sets)
         noun = "rows" if findings.is_history else "people"
         if tree and (summary := findings.summary):
@@ -57,11 +54,10 @@ class RuleFindings:
         agreeing = np.bincount(leaf[labels == rows.labels(sets)], minlength=count)
         leaves = pd.DataFrame({"rows": np.bincount(leaf, minlength=count), "agreeing": agreeing})
         # The model has seen these rows' outcomes, and passes what it saw on to its rules.
-        cross_fitted = fit is not None and rows is fit.held_out and len(fit.folds) > 1
-        if fit and cross_fitted:
-            for fold in fit.folds:
+        if cross_fitted := len(rows.folds) > 1:
+            for fold in rows.folds:
                 tested = np.isin(rows.positions, fold.tested)
-                labels[tested] = _tree_of(fit, fold, sets).assign(rows.frame)[tested]
+                labels[tested] = _tree_of(fold, sets).assign(rows.frame)[tested]
         kept, y = findings.followed
         outcomes = Observed.by_label(sets.names, y, labels[kept])
         return cls(tree, sets, findings.label, noun, leaves, outcomes, cross_fitted)
@@ -99,16 +95,16 @@ _CROSS_FITTED = (
 )
 
 
-def _tree_of(fit: "Fit", fold: "Fold", sets: ClusterSets) -> RuleTree:
-    """The rules of a fold's own model, from its own training rows."""
-    assert fit.design is not None
-    frame, encoding = fit.design.rows.frame, fold.model.encoding_
-    rows: Ints = fold.training[
-        sample_rows(len(fold.training), SEARCH_ROWS, np.random.default_rng(0))
-    ]
-    labels = fold.labels(frame.iloc[rows], sets)
-    used = {
-        fit.model.encoding_.columns[n] for n in telling_features(fit.model, sets, SEARCH_FEATURES)
-    }
-    features = [number for number, name in enumerate(encoding.columns) if name in used]
-    return RuleTree.grow(encoding, *Sample(encoding, frame, rows).answers(features), labels)
+def _tree_of(fold: Fold, sets: ClusterSets) -> RuleTree:
+    """The rules of a fold's own model. Even the choice of features must not see its tested rows."""
+    model, anchors = fold.model, fold.anchors
+
+    def labels(points: Floats) -> Ints:
+        points = fold.laid_over(points)
+        return sets.labels(points, anchors.model.clusters_.nearest(points))
+
+    own = ClusterSets(sets.names, labels(model.clusters_.net.exemplars))
+    learned = np.isin(anchors.positions, fold.training)
+    sample = Sample(model.encoding_, anchors.frame, anchors.positions[learned])
+    asked, answers = sample.answers(telling_features(model, own, SEARCH_FEATURES))
+    return RuleTree.grow(model.encoding_, asked, answers, labels(fold.anchor_points[learned]))

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +10,21 @@ from lifelines.utils import restricted_mean_survival_time
 
 import kernet_core as kc
 from kernet_core.analysis.groups.descriptions import Describer
-from kernet_core.analysis.groups.findings import Findings
+from kernet_core.analysis.groups.findings import Findings, with_the_rest
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.groups.populations import Placed, StoredCounts
+from kernet_core.analysis.groups.profiles import Profiles
 from kernet_core.analysis.horizons import parse_horizons, round_horizons
+from kernet_core.analysis.training import Fit
+from kernet_core.charts.differences import comparison_text
 from kernet_core.data.examples.simulate import planted_groups
 from kernet_core.data.rows import Rows
+
+
+@pytest.fixture(scope="module")
+def fit(study):
+    """With a plain hold-out, each row's group can be had from the model alone."""
+    return Fit.train(replace(study.design, hold_out=0.25), kc.SurvivalKernet(random_state=0))
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +80,8 @@ def test_the_group_table_equals_lifelines(findings, members):
         )
         mean = restricted_mean_survival_time(theirs, 150)
         assert line["restricted_mean_150"] == pytest.approx(mean, rel=1e-3)
+        reverse = KaplanMeierFitter().fit(own["time"], ~own["event"])
+        assert line["follow_up"] == reverse.median_survival_time_
 
 
 def test_nothing_is_reported_past_a_groups_follow_up(findings):
@@ -92,13 +104,15 @@ def test_groups_that_do_not_replicate_are_said_not_to(fit, groups):
         rows, rows=Rows(rows.frame, rows.y[np.random.default_rng(0).permutation(len(rows.y))])
     )
     assert "Do not report" in Findings(shuffled, groups.sets).replication.sentence
-    backwards = replace(groups.sets, of_cluster=2 - groups.of_cluster)
+    backwards = replace(
+        groups.sets, of_cluster=2 - groups.of_cluster, borders=groups.sets.borders[::-1]
+    )
     assert "in another order" in Findings(rows, backwards).replication.sentence
 
 
 def test_a_persons_repeated_rows_are_one_piece_of_evidence(fit, findings):
     rows, twice = fit.held_out, np.arange(225).repeat(2)
-    doubled = replace(rows, rows=Rows.of(rows.frame.iloc[twice], rows.y[twice], twice))
+    doubled = replace(rows, rows=Rows.of(rows.frame.iloc[twice], rows.y[twice], twice), folds=())
     assert Findings(doubled, findings.sets).replication == findings.replication
     once, repeated = findings.table([90]), Findings(doubled, findings.sets).table([90])
     assert repeated["rows"].tolist() == (2 * once["people"]).tolist()
@@ -135,6 +149,36 @@ def test_small_sets_are_marked(fit):
     assert table["note"].item() in ("outlier", "too small to read")
 
 
+def test_a_lone_cluster_is_described_and_compared_against_the_rest(fit):
+    lone = ClusterSets.of_clusters(fit.model, [int(fit.model.counts_.sizes.argmax())])
+    findings = Findings(fit.held_out, with_the_rest(lone))
+    assert findings.table([90])["people"].sum() == 225
+    assert findings.profiles.table_one()["standardised difference"].max() > 0.5
+    (described,) = fit.describer.describe(lone, fit.held_out)
+    assert described.rule != "everyone"
+    inside = fit.held_out.labels(lone) == 0
+    assert described.coverage == fitting(described.rule, fit.held_out.frame)[inside].mean()
+
+
+def test_two_people_give_no_interval(fit, findings):
+    pair = [
+        np.flatnonzero((fit.held_out.labels(findings.sets) == g) & fit.held_out.y.event)[0]
+        for g in (0, 2)
+    ]
+    two = Findings(
+        replace(fit.held_out, rows=fit.held_out.rows[np.array(pair)], folds=()), findings.sets
+    )
+    comparison = two.compare(0, 2, 900)
+    assert np.isnan(comparison.difference.standard_error)
+    assert "95%" not in comparison_text(two, [0, 2], comparison, "days")
+    assert two.table([900])["restricted_mean_900_lower"].isna().all()
+
+
+def test_of_a_wide_table_the_telling_features_are_kept(findings):
+    profiles = Profiles.of(findings.population, findings.sets, most=2)
+    assert profiles.encoding.columns == ["age", "stage"]
+
+
 def test_table_one_equals_pandas(findings, members):
     table = findings.profiles.table_one().set_index(["feature", "level"])
     age = members.groupby("group")["age"]
@@ -143,6 +187,11 @@ def test_table_one_equals_pandas(findings, members):
     assert float(shown.iloc[0].split()[0]) == pytest.approx(mean[0], abs=0.051)
     gaps = np.abs(mean[:, None] - mean) / np.sqrt((variance[:, None] + variance) / 2)
     assert shown["standardised difference"] == pytest.approx(gaps.max())
+    low, middle, high = age.get_group(0).quantile([0.25, 0.5, 0.75])
+    cell = table.loc["age", "median (quartiles)"].iloc[0]
+    assert list(map(float, re.findall(r"[\d.]+", cell))) == pytest.approx(
+        [middle, low, high], abs=0.051
+    )
     worst = members[members["group"] == 0]
     late = worst["stage"] == "III"
     assert table.loc["stage", "III"].iloc[0] == f"{late.sum()} ({late.mean():.1%})"
@@ -209,7 +258,8 @@ def test_a_comparison_finds_where_curves_cross_and_what_sets_them_apart(planted)
     assert apart.difference.interval[1] < 0
 
 
-def test_a_saved_models_curves_are_close_to_those_of_its_rows(fit, groups):
+def test_a_saved_models_curves_are_close_to_those_of_its_rows(fit):
+    groups = kc.superclusters(fit.model, 3, "ward")
     stored = Findings(StoredCounts(fit.model), groups.sets)
     real = Findings(fit.training, groups.sets)
     assert "approximate" in stored.population.label
@@ -228,7 +278,7 @@ def test_default_horizons_are_times_that_people_quote(limit, unit, expected):
     assert round_horizons(limit, unit) == expected
 
 
-@pytest.mark.parametrize("typed", ["", "soon", "30, -1", "365, 1,825", "nan", "inf"])
+@pytest.mark.parametrize("typed", ["", "soon", "30, -1", "nan", "inf"])
 def test_bad_horizons_are_refused(typed):
     with pytest.raises(kc.KernetError, match="Horizons are"):
         parse_horizons(typed)

@@ -8,7 +8,7 @@ import streamlit as st
 from kernet_core.analysis.groups.cluster_map import cluster_table
 from kernet_core.analysis.groups.findings import Findings, with_the_rest
 from kernet_core.analysis.groups.grouping import ClusterSets, largest_clusters
-from kernet_core.analysis.groups.linkage import LINKAGES
+from kernet_core.analysis.groups.linkage import LINKAGES, SETTLED
 from kernet_core.analysis.groups.populations import Population
 from kernet_core.charts.causes import cause_text
 from kernet_core.charts.chart import MAX_SETS
@@ -22,7 +22,11 @@ from kernet_core.ui.widgets.shell import errors_shown
 from kernet_core.ui.widgets.text import literal
 
 GROUPS, INSIDE, LARGEST, CHOSEN = "Groups", "Inside a group", "Largest clusters", "Chosen clusters"
-_LINKAGES = {"ward": "Size-aware (Ward)", "complete": "Complete, as in the paper"}
+_LINKAGES = {
+    SETTLED: "Ward, then left to settle",
+    "ward": "Size-aware (Ward)",
+    "complete": "Complete, as in the paper",
+}
 _USUAL_CLUSTERS = 5
 _UNSEEN = "Out of sample"
 
@@ -51,8 +55,8 @@ def group_controls(analysis: Analysis) -> tuple[Population, ClusterSets]:
             key = remembered(analysis, "linkage", analysis.groups.linkage)
             linkage = st.radio(
                 "Merge clusters by",
-                LINKAGES,
-                format_func=lambda name: _LINKAGES.get(name, name.capitalize()),
+                list(LINKAGES),
+                format_func=lambda name: _LINKAGES.get(name, LINKAGES[name]),
                 key=key,
                 help=help.LINKAGE,
             )

@@ -40,7 +40,7 @@ def show_comparison(analysis: Analysis, findings: Findings, cause: str | None) -
         st.info(literal(f"One of the two has no members among the {findings.label}."))
         return
     text = comparison_text(findings, pair, comparison, unit, cause)
-    st.info(literal(text), icon=":material/compare_arrows:")
+    st.info(literal(f"{text} {findings.caution(cause)}"), icon=":material/compare_arrows:")
     left, right = st.columns(2)
     with left:
         curves = findings_chart(

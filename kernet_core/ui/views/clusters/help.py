@@ -5,8 +5,9 @@ ROWS = (
     "expect in new data. On training rows the groups look further apart than they are."
 )
 LINKAGE = (
-    "How clusters are joined into groups. The default gives groups that recur most often. Ward's "
-    "keeps to the dendrogram. The paper's complete linkage can leave groups of one person."
+    "How clusters are joined into groups. Settling moves the edges of Ward's groups to where they "
+    "recur best. Ward's alone keeps clusters whole. The paper's complete linkage ignores size, and "
+    "can leave tiny groups."
 )
 GIVEN = (
     "People enter late, so few are at risk at first. Curves and estimates can start later, from "

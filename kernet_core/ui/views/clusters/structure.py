@@ -5,7 +5,7 @@ import streamlit as st
 
 from kernet_core.analysis.groups.findings import THE_REST, Findings
 from kernet_core.analysis.groups.rule_findings import RuleFindings
-from kernet_core.analysis.groups.stability import stability
+from kernet_core.analysis.groups.saved import stability_of
 from kernet_core.charts.chart import MAX_SETS
 from kernet_core.charts.flowchart import flowchart, rule_curves_chart
 from kernet_core.charts.group_tables import outcome_table
@@ -15,10 +15,8 @@ from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.views.clusters import help
 from kernet_core.ui.views.clusters.controls import CHOSEN, GROUPS, clusters_of
 from kernet_core.ui.views.clusters.findings import curves_card, curves_help, marks_on, table_help
-from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.cards import chart_card, figure_card, table_card
 from kernet_core.ui.widgets.text import literal
-from kernet_core.ui.widgets.waiting import result_of
 
 _MAP = "plotly-map-of-the-clusters"
 
@@ -80,7 +78,7 @@ def show_map(analysis: Analysis, findings: Findings, cause: str | None) -> None:
 
 
 def show_tree(analysis: Analysis) -> None:
-    tree = analysis.tree(analysis.groups.linkage)
+    tree = analysis.groups.tree
     if tree.n_leaves < 2:
         st.info("There is only one cluster, so there is nothing to join.")
     else:
@@ -88,28 +86,18 @@ def show_tree(analysis: Analysis) -> None:
 
 
 def show_stability(analysis: Analysis) -> None:
-    design, groups = analysis.fit.design, analysis.groups
-    if design is None or analysis.fit.held_out is None:
-        st.info("Refitting needs the training rows, which a saved model does not hold.")
+    found = stability_of(analysis.fit, analysis.groups)
+    if found is None:
+        st.info("These groups were saved without their stability. Open the model's data file too.")
         return
-    st.markdown(glossary.STABILITY)
-    inputs = (groups.linkage, groups.n_groups)
-    if not analysis.has_job("stability", inputs) and not st.button(
-        "Check stability", type="primary"
-    ):
+    st.markdown(literal(found.sentence or "There is only one group."))
+    if not found.agreement or len(found.groups) < 2:
         return
-    found = result_of(
-        analysis, "stability", inputs, lambda progress: stability(design, groups, progress)
+    low, mean, high = min(found.agreement), np.mean(found.agreement), max(found.agreement)
+    agreement = f"{mean:.2f}" + f" ({low:.2f} to {high:.2f})" * (len(found.agreement) > 1)
+    st.metric("Agreement with the refits (adjusted Rand index)", agreement, help=help.STABILITY)
+    table = found.groups
+    shown = table.assign(overlap=table["overlap"].map("{:.0%}".format))
+    table_card(
+        "Stability of each group", shown.rename(columns=str.capitalize), table, help.STABILITY
     )
-    if found:
-        low, high = min(found.agreement), max(found.agreement)
-        mean = sum(found.agreement) / len(found.agreement)
-        st.metric(
-            "Agreement with the refits (adjusted Rand index)",
-            f"{mean:.2f} ({low:.2f} to {high:.2f})",
-        )
-        table = found.groups.assign(group=groups.names)
-        shown = table.assign(overlap=table["overlap"].map("{:.0%}".format)).rename(
-            columns=str.capitalize
-        )
-        table_card("Stability of each group", shown, table)

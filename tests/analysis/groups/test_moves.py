@@ -1,0 +1,57 @@
+from collections import Counter
+from itertools import pairwise
+
+import altair as alt
+import pytest
+
+import kernet_core as kc
+from kernet_core.analysis.groups.moves import Moves
+from kernet_core.charts.group_tables import outcome_table
+from kernet_core.charts.kaplan_meier import findings_chart
+from kernet_core.charts.moves import moves_chart
+from kernet_core.data.examples.snapshots import subscriber_snapshots
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    """The study of shuffled snapshots, and its rows with their groups."""
+    table = subscriber_snapshots(250, months=12).table().sample(frac=1, random_state=0)
+    outcome = {"time": "tenure_end", "entry": "tenure_start", "event": "cancelled"}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KERNET_CACHE", str(tmp_path_factory.mktemp("cache")))
+        study = kc.study(
+            table, id="customer_id", event_value="yes", repeats="history", groups=3, **outcome
+        )
+    rows = study.fit.held_out
+    frame = study.design.cohort.frame.iloc[rows.positions]
+    return study, frame.assign(group=rows.labels(study.groups.sets))
+
+
+def test_moves_equal_a_walk_through_each_persons_rows(history):
+    study, rows = history
+    walked, movers = Counter(), 0
+    for _, own in rows.sort_values("tenure_start").groupby("customer_id", observed=True):
+        path = [*own["group"], 3 if own["cancelled"].iloc[-1] == "yes" else 5]
+        walked.update(pairwise(path))
+        movers += own["group"].nunique() > 1
+    moves = Moves.of(study.findings)
+    assert {(m.set, m.to): m.rows for m in moves.table.itertuples() if m.rows} == walked
+    assert (moves.people, moves.movers, moves.usual_gap) == (
+        rows["customer_id"].nunique(),
+        movers,
+        1,
+    )
+    assert moves.table.groupby("set")["share"].sum().tolist() == pytest.approx([1, 1, 1])
+    alt.LayerChart.validate(moves_chart(moves, study.findings).spec)
+
+
+def test_a_state_counts_people_as_well_as_rows(history):
+    study, rows = history
+    table, ids = study.findings.table([3]), rows.groupby("group")["customer_id"]
+    assert table["people"].tolist() == ids.nunique().tolist()
+    assert table["rows"].tolist() == ids.size().tolist()
+    assert (
+        f"{ids.size()[0]:,} rows"
+        in outcome_table(table, study.groups.sets, (), [3], "")["People"][0]
+    )
+    assert "from each row" in findings_chart(study.findings, "").axis_label("x")
