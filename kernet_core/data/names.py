@@ -19,6 +19,18 @@ _CODE = re.compile(
     r"code|zip|\b(plz|cp|cep|fips|icd|sku|site|cent(re|er)|region|district|county|state|ward"
     r"|branch|store|phone)\b|(nummer|\b(no|nr|key))$"
 )
+_AFTERMATH = re.compile(
+    r"dead|death|\b(died|deceased|vital status|alive|churn(ed)?|cancell?(ed|ation)|relapsed?"
+    r"|recurrence|recurred|progression|censor(ed)?|cnsr|outcome|event|follow ?up|fu|survival"
+    r"|os|pfs|dfs|rfs|dss|efs|dfi|pfi|[a-z]{0,2}time)\b"
+)
+_ACCUMULATED = re.compile(
+    r"\b(total|cum(ulative)?|lifetime|ltv|tenure|duration|to date|so far"
+    r"|payments|invoices|renewals|orders|visits|logins|sessions|cycles)\b"
+)
+_BEFOREHAND = re.compile(
+    r"\b(prior|previous|past|history|family|baseline|score|risk|predicted|expected|estimated?)\b"
+)
 
 
 def find_column(frame: pd.DataFrame, name: str, error: type[KernetError]) -> str:
@@ -45,6 +57,16 @@ def named_like_id(name: str) -> bool:
 
 def named_like_code(name: str) -> bool:
     return named_like_id(name) or bool(_CODE.search(name_words(name)))
+
+
+def named_like_aftermath(name: str) -> bool:
+    """Whether a name speaks of an outcome, and not of a forecast or history of one."""
+    words = name_words(name)
+    return bool(_AFTERMATH.search(words)) and not _BEFOREHAND.search(words)
+
+
+def named_like_total(name: str) -> bool:
+    return bool(_ACCUMULATED.search(name_words(name)))
 
 
 def _plain(name: str) -> str:

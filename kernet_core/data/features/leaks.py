@@ -1,252 +1,238 @@
 """Columns that give the outcome away, told apart from columns that predict it well.
 
-An honest predictor shifts the odds. A leak settles the status or rebuilds the time, and does so
-on more rows than chance could arrange in any of the file's columns.
+An honest predictor changes when events come, however strongly, but not who is censored and when.
+A leak does, or it rebuilds the time, on more rows than chance could arrange in any column.
 """
 
-import re
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
 from kernet_core.arrays import Bools, Floats, Ints
-from kernet_core.data.features.kinds import MIN_LEVEL_ROWS
-from kernet_core.data.features.leak_pairs import find_rebuilders, rank_correlation
-from kernet_core.data.names import name_words
-from kernet_core.data.read.table import column_type
+from kernet_core.data.features.leak_pairs import clocks, find_rebuilders, follows
+from kernet_core.data.features.sample import Column
+from kernet_core.data.names import named_like_aftermath, named_like_total
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.risk_table import RiskTable, ratio
 
-_MAX_LISTED_NUMBERS = 12
-_AFTERMATH = re.compile(
-    r"dead|death|\b(died|deceased|vital status|alive|churn(ed)?|cancell?(ed|ation)|relapsed?"
-    r"|recurrence|recurred|progression|censor(ed)?|cnsr|outcome|event|follow ?up|fu|survival"
-    r"|os|pfs|dfs|rfs|dss|efs|dfi|pfi|[a-z]{0,2}time)\b"
-)
-_ACCUMULATED = re.compile(
-    r"\b(total|cum(ulative)?|lifetime|ltv|tenure|duration|to date|so far"
-    r"|payments|invoices|renewals|orders|visits|logins|sessions|cycles)\b"
-)
-_BEFOREHAND = re.compile(
-    r"\b(prior|previous|past|history|family|baseline|score|risk|predicted|expected|estimated?)\b"
-)
+
+def find_leaks(columns: dict[str, Column], y: Outcome, n_tried: int) -> dict[str, str]:
+    """How each leaking column gives the outcome away. These are among `n_tried` columns."""
+    judge, leaks = _Judge(y, chance=min(1e-4, 0.002 / max(n_tried, 1))), {}
+    for name, column in columns.items():
+        if column.is_scale and (quiet := judge.endpoint(column.values)) is not None:
+            leaks[name] = "it is the time of another event during the follow-up"
+            flags = [flag for flag, other in columns.items() if judge.is_flag(other, quiet)]
+            leaks |= dict.fromkeys(flags, f"it is the status that goes with '{name}'")
+        elif reason := judge.reason(column, named_like_aftermath(name)):
+            leaks.setdefault(name, reason)
+    leaks |= find_rebuilders({name: columns[name] for name in columns if name not in leaks}, y)
+    for name in filter(named_like_total, columns):
+        if name not in leaks and judge.tracks_time(columns[name], 0.7):
+            leaks[name] = "it builds up over the follow-up time"
+    return leaks
 
 
-def find_leaks(frame: pd.DataFrame, outcome: Outcome) -> dict[str, str]:
-    """The leaking columns, each with its reason."""
-    judge = _Judge(
-        outcome,
-        chance=min(1e-4, 0.002 / max(frame.shape[1], 1)),
-        due_events=_due(outcome, censoring=False),
-        due_censorings=_due(outcome, censoring=True),
-    )
-    leaks, numbers, categories = {}, {}, {}
-    for name in frame.columns:
-        column = frame[name]
-        values = _as_floats(column) if column_type(column) == "number" else None
-        levels = _levels(column, values)
-        if reason := judge.reason(name, column.isna().to_numpy(), levels, values):
-            leaks[name] = f"Gives the outcome away: {reason}."
-        elif values is not None:
-            numbers[name] = values
-        else:
-            categories[name] = levels
-    rebuilders = find_rebuilders(numbers, categories, outcome.time)
-    for name, values in numbers.items():
-        if _ACCUMULATED.search(name_words(name)) and judge.tracks_time(values, suspect=True):
-            rebuilders.setdefault(name, "it builds up over the follow-up time")
-    return leaks | {name: f"Gives the outcome away: {how}." for name, how in rebuilders.items()}
+def find_endings(columns: dict[str, Column], y: Outcome) -> dict[str, str]:
+    """The columns of a history that mark the very row in which an event happens."""
+    judge, found = _Judge(y, chance=min(1e-4, 0.002 / max(len(columns), 1))), {}
+    for name, column in columns.items():
+        usual = pd.Series(column.values[y.ended]).mode().max()
+        for levels in (column.blank.astype(int), column.levels, 1 * (column.values == usual)):
+            if judge.settles(levels, y.ended, 0.7) or judge.pure(levels, y.ended, 0.1).any():
+                found[name] = "it marks the row in which an event happens"
+    return found
 
 
 @dataclass(frozen=True, eq=False)
 class _Judge:
-    """`due_events` and `due_censorings` are what each row's time at risk should bring on average.
+    """`chance` is the p-value below which a pattern is taken to be no accident."""
 
-    `chance` is the p-value below which a pattern is taken to be no accident.
-    """
-
-    outcome: Outcome
+    y: Outcome
     chance: float
-    due_events: Floats
-    due_censorings: Floats
 
-    def reason(self, name: str, blank: Bools, levels: Ints, values: Floats | None) -> str | None:
-        words = name_words(name)
-        # A name alone convicts nothing, but with one like 'relapse' less evidence will do.
-        suspect = bool(_AFTERMATH.search(words)) and not _BEFOREHAND.search(words)
-        pattern = blank.astype(int)
+    def reason(self, column: Column, suspect: bool) -> str | None:
+        """A `suspect` name, such as 'relapse', convicts nothing, but less evidence will do."""
+        blank, sides = column.blank.astype(int), range(len(self.y.causes) + 1)
         if blank.any() and (
-            self._settles_status(pattern, 0.7)
-            or self._only_events(pattern, 0.03, suspect)
-            or self._only_censored(pattern, 0.1, suspect)
+            self.settles(blank, self.y.ended, 0.7)
+            or any(self._only(blank, side, 0.03 if side else 0.1, suspect, True) for side in sides)
         ):
             return "whether it is blank tells whether the event happened"
-        if blank.any() and self._needs_survival(pattern):
-            return "whether it is blank tells that the follow-up passed a certain time"
-        if values is not None and self.tracks_time(values, suspect):
+        if self.tracks_time(column, 0.7 if suspect else 0.95):
             return "it follows the time to the event or to censoring"
-        if self._settles_status(levels, 0.25 if suspect else 0.7):
+        cuts = [(column.levels, 1)]
+        cuts += [(column.best_cut(self.y.ended), len(self.y))] if column.is_scale else []
+        if any(self._copies_status(levels, tries, suspect) for levels, tries in cuts):
             return "its values tell whether the event happened"
-        if values is not None and self._settles_status(self._best_cut(values), 0.8, len(values)):
-            return "its size tells whether the event happened"
-        share = 0.1 if suspect else 0.25
         # The first year of a scale of years can hold nothing but events, and honestly so.
-        scale = values is not None and levels.max() > 3
-        if self._only_events(levels, share if scale else 0.05, suspect) or (
-            values is not None and self._only_events(_tenths(values), share, False)
-        ):
-            return "some of its values occur only in rows that had the event"
-        if self._only_censored(levels, share, suspect):
-            return "some of its values occur only in censored rows"
-        if self._bands_time(levels, suspect):
+        share = 0.1 if suspect else 0.25
+        least = share if column.is_number and column.levels.max() > 3 else 0.05
+        for side in sides:
+            if self._only(column.levels, side, least if side else share, suspect) or (
+                side and column.is_scale and self._only(column.tenths, side, share, False)
+            ):
+                rows = "rows that had an event" if side else "censored rows"
+                return f"some of its values occur only in {rows}"
+        if self._needs_survival(blank) or self._needs_survival(column.levels):
+            return "it tells that the follow-up passed a certain time"
+        if not column.is_scale and self._bands_time(column.levels):
             return "its values mark off stretches of the follow-up time"
-        if self._needs_survival(levels):
-            return "some of its values occur only once the follow-up has passed a certain time"
         return None
 
-    def _settles_status(self, levels: Ints, share: float, tries: int = 1) -> bool:
-        """Whether the levels remove this share of the status's entropy."""
-        event = self.outcome.event
-        rows, events = np.bincount(levels), np.bincount(levels, event)
-        total = _entropy(event.sum(), len(event))
-        gain, free = total - _entropy(events, rows).sum(), np.count_nonzero(rows) - 1
+    def settles(self, levels: Ints, side: Bools, share: float, tries: int = 1) -> bool:
+        """Whether the levels remove this share of the doubt about which rows are on one side."""
+        rows, own = np.bincount(levels), np.bincount(levels, side)
+        total = _entropy(side.sum(), len(side))
+        gain, free = total - _entropy(own, rows).sum(), np.count_nonzero(rows) - 1
         # Each level fits some noise: half a unit of log-likelihood on average.
         if not free or gain <= 0 or gain - free / 2 < share * (total - free / 2):
             return False
         return bool(chdtrc(free, 2 * gain) * tries < self.chance)
 
-    def _best_cut(self, values: Floats) -> Ints:
-        """The rows on either side of the threshold that best separates the statuses, and blanks."""
-        known = np.flatnonzero(~np.isnan(values))
-        order = known[np.argsort(values[known])]
-        below = np.flatnonzero(np.diff(values[order])) + 1
-        if not len(below):
-            return np.isnan(values).astype(int)
-        events = np.cumsum(self.outcome.event[order])
-        low = events[below - 1]
-        left = _entropy(low, below) + _entropy(events[-1] - low, len(order) - below)
-        return np.where(np.isnan(values), 2, values >= values[order[below[left.argmin()]]])
+    def pure(self, levels: Ints, side: Bools, share: float, due: Floats | None = None) -> Bools:
+        """The rows of levels that lie all but wholly on one side, and hold this share of it.
 
-    def _only_events(self, levels: Ints, share: float, suspect: bool) -> bool:
-        """Whether levels that hold this share of the events all but never hold a censored row.
-
-        A high-risk group may all die before anyone is censored, so censoring must have been due.
-        The first to enrol may all die at the usual rate, so their events must exceed those due.
+        `due` is how many rows on the other side each row should bring, if it were honest.
         """
-        event = self.outcome.event
-        pure = self._pure_rows(levels, event, share, None if suspect else self.due_censorings)
-        due = self.due_events[pure].sum()
-        return bool(pure.any() and (suspect or event[pure].sum() > due + 3 * np.sqrt(due)))
-
-    def _only_censored(self, levels: Ints, share: float, suspect: bool) -> bool:
-        """The same for censored rows. The safe end of an honest scale can be all but immune, so
-        many events must be missing, and no other level may be a step on the way there.
-        """
-        event = self.outcome.event
-        pure = self._pure_rows(levels, ~event, share, None if suspect else self.due_events)
-        if suspect or not pure.any():
-            return bool(pure.any())
-        seen, due = (np.bincount(levels[~pure], part[~pure]) for part in (event, self.due_events))
-        graded = (seen < 0.5 * due) & (due >= 5)
-        return bool(self.due_events[pure].sum() > 50 and not graded.any())
-
-    def _pure_rows(self, levels: Ints, side: Bools, share: float, due: Floats | None) -> Bools:
-        """The rows of the levels that lie on one side, if they are too many for chance."""
         rows, own = np.bincount(levels), np.bincount(levels, side)
-        # Minus the log of the chance that no row of a level is on the other side.
-        surprise = (
-            -np.log(max(side.mean(), 1e-9)) * rows if due is None else np.bincount(levels, due)
-        )
-        pure = (rows >= MIN_LEVEL_ROWS) & (surprise >= 3)
-        pure &= rows - own <= 0.01 * np.minimum(surprise, rows)
+        due = np.full(len(side), -np.log(max(side.mean(), 1e-9))) if due is None else due
+        surprise = np.bincount(levels, due)
+        pure = (rows >= 5) & (surprise >= 3) & (rows - own <= 0.01 * np.minimum(surprise, rows))
         convincing = surprise[pure].sum() > np.count_nonzero(rows) - np.log(self.chance)
         return pure[levels] & convincing & (own[pure].sum() >= share * side.sum())
 
-    def tracks_time(self, values: Floats, suspect: bool) -> bool:
-        """Whether a number is the time in another unit, or another time that often equals it."""
-        time, known = self.outcome.time, ~np.isnan(values)
-        for rows, least in ((known, 0.7 if suspect else 0.95), (known & self.outcome.event, 0.98)):
-            strength = abs(rank_correlation(values[rows], time[rows]))
-            if (
-                strength >= least
-                and (1 - strength**2 + 1e-3) ** (rows.sum() / 2 - 1) < 1e-3 * self.chance
-            ):
+    def tracks_time(self, column: Column, least: float) -> bool:
+        """Whether a scale is the time in another unit, at least among the events."""
+        if not column.is_scale:
+            return False
+        for y, (rows, bar) in product(clocks(self.y), ((True, least), (self.y.ended, 0.98))):
+            rows = rows & ~column.blank
+            strength = follows(column.values[rows], y[rows])
+            luck = (1 - strength**2 + 1e-3) ** (rows.sum() / 2 - 1)
+            if strength >= bar and luck < 1e-3 * self.chance:
                 return True
-        rows = known & (time > 0)
-        same = values[rows] == time[rows]
-        by_chance = (np.roll(values[rows], len(same) // 2) == time[rows]).sum()
-        varied = len(np.unique(time[rows][same])) >= 10
-        return bool(varied and same.sum() >= max(0.3 * len(same), 5 * by_chance))
+        return False
 
-    def _bands_time(self, levels: Ints, suspect: bool) -> bool:
-        """Whether a level has a stretch of event times to itself, as 'died within a year' has."""
-        event = self.outcome.event
-        levels, time = levels[event], self.outcome.time[event]
-        rows = np.bincount(levels)
-        smaller = np.minimum(rows, len(levels) - rows)
-        bands = []
-        for level in np.flatnonzero(smaller >= max(10, 0.05 * len(levels))):
-            own = np.sort(time[levels == level])
-            low, high = own[len(own) // 200], own[-1 - len(own) // 200]
-            intruders = ((time >= low) & (time <= high) & (levels != level)).sum()
-            if low < high and intruders <= 0.015 * smaller[level]:
-                bands.append(smaller[level])
-        # Two small honest groups can fail to overlap.
-        return bool(bands) and (len(bands) > 2 or max(bands) >= (15 if suspect else 100))
+    def endpoint(self, values: Floats) -> Bools | None:
+        """If this is another event's time, the rows in which neither event happened.
+
+        Such a time never passes the follow-up, or often equals it, perhaps in another unit.
+        """
+        y, blank = self.y, np.isnan(values)
+        rows = ~blank & (values > 0) & (y.time > y.entries)
+        own, time = values[rows], y.time[rows]
+        if len(own) < 15 or (y.entry is not None and (own > y.entry[rows]).mean() < 0.2):
+            return None
+        shuffled, ratios = np.roll(time, len(time) // 2), np.sort(own / time)
+        alike = ratios.searchsorted(1.01 * ratios) - np.arange(len(own))
+        unit = ratios[alike.argmax() + alike.max() // 2]
+        same, by_luck = (np.abs(own / unit - other) <= 0.01 * other for other in (time, shuffled))
+        equal = same.sum() >= max(0.3 * len(own), 5 * by_luck.sum()) and len(set(time[same])) >= 10
+        # A total paid is one of a few multiples of the time, and the time left is a single one.
+        if min(len(np.unique(np.log(own / c.time[rows]).round(2))) for c in clocks(y)) < 10:
+            return None
+        due = (own > shuffled).sum()
+        if not equal and (due < -np.log(self.chance) or (own > time).sum() > 0.02 * due):
+            return None
+        blank[rows] = same if equal else own == time
+        return blank & ~y.ended
+
+    def is_flag(self, column: Column, quiet: Bools) -> bool:
+        """Whether a level is common, but all but absent from the rows where nothing happened."""
+        rows, own = np.bincount(column.levels), np.bincount(column.levels, quiet)
+        due = (rows - own) / max((~quiet).sum(), 1) * quiet.sum()
+        absent = (own <= 0.05 * due) & (due > -np.log(self.chance)) & (rows > 0.1 * (~quiet).sum())
+        return not column.is_scale and np.count_nonzero(rows) <= 3 and bool(absent.any())
+
+    def _copies_status(self, levels: Ints, tries: int, suspect: bool) -> bool:
+        """A heavy load settles the status too, but then all fail before any could be censored."""
+        ended = self.y.ended
+        if suspect and tries == 1:
+            return any(self.settles(levels, side, 0.25) for side in (ended, self.y.event))
+        doomed = (np.bincount(levels, ended) > 0.5 * np.bincount(levels))[levels]
+        missing = 8 * (doomed & ~ended).sum() < self._owed[doomed].sum()
+        return missing and self.settles(levels, ended, 0.7 if tries == 1 else 0.8, tries)
+
+    def _only(
+        self, levels: Ints, side: int, share: float, suspect: bool, blanks: bool = False
+    ) -> bool:
+        """Whether some levels end in one way only: by a cause, or if `side` is 0, by censoring.
+
+        The other endings must have been due. And theirs must come sooner than due, for the first
+        to enrol may all die at the usual rate, and a year's contract may last the study out.
+        """
+        own, due = self.y.cause == side, self._due
+        others = due.sum(axis=0) - due[side] + (self._owed - due[0]) * bool(side)
+        pure = self.pure(levels, own, share, None if suspect else others)
+        if suspect or not pure.any():
+            return bool(pure.any())
+        expected, time = due[side, pure].sum(), self.y.time
+        sooner = own[pure].sum() > expected + 3 * np.sqrt(expected)
+        if side:
+            return bool(sooner)
+        # A plan that is new has had no time for events, and its rows are censored early.
+        lasts = (own & (time > time[pure].max())).sum() * own[pure].sum() < 5 * own.sum()
+        return bool(others[pure].sum() > 50 and (blanks or sooner) and lasts)
 
     def _needs_survival(self, levels: Ints) -> bool:
-        """Whether a level is absent up to some time and common after it, as 'renewed once' is.
+        """Whether a level has no exit of any kind up to some time, as 'renewed once' has none."""
+        y = self.y
+        first = pd.Series(y.time).groupby(levels).transform("min").to_numpy()
+        before = _due(self._table, y.censored_at(np.nextafter(first, -1)))
+        missed = np.minimum(np.bincount(levels, before[0]), np.bincount(levels, before[1:].sum(0)))
+        for level in np.flatnonzero((missed >= 10) & (np.bincount(levels) >= 0.05 * len(y))):
+            # A life test may run longer for a light load, but then stops for all its units at once.
+            if len(np.unique(y.time[(levels == level) & ~y.ended])) >= 3:
+                return True
+        return False
 
-        An honest level can put off the event, as a year's contract does, but not censoring too.
-        """
-        time, event = self.outcome.time, self.outcome.event
-        first = np.full(levels.max() + 1, np.inf)
-        np.minimum.at(first, levels, time)
-        sudden = np.bincount(levels) >= 0.05 * len(levels)
-        for rows in (event, ~event):
-            order = np.argsort(time[rows])
-            before, ordered = np.searchsorted(time[rows][order], first), levels[rows][order]
-            for level in np.flatnonzero(sudden):
-                sudden[level] = (ordered[before[level] : 2 * before[level]] == level).sum() >= 10
-        return bool(sudden.any())
+    def _bands_time(self, levels: Ints) -> bool:
+        """Whether levels cut the times into stretches. Honest groups overlap, or leave a gap."""
+        by_level, time = pd.Series(self.y.time).groupby(levels), np.sort(self.y.time)
+        ends = np.array([by_level.quantile(0.01), by_level.quantile(0.99), by_level.size()])
+        low, high, rows = ends[:, ends[0].argsort()]
+        apart, below = np.maximum.accumulate(high)[:-1] < low[1:], rows.cumsum()[:-1].astype(int)
+        apart &= np.minimum(below, len(time) - below) >= (
+            10 if len(rows) > 2 and apart.all() else 100
+        )
+        gaps, near = np.diff(times := np.unique(time)), max(len(times) // (20 * len(rows)), 1)
+        widening = [
+            gaps[max(at - near, 0) : at + near - 1].mean()
+            / gaps[max(at - 10 * near, 0) : at + 10 * near].mean()
+            for at in times.searchsorted(time[below[apart]]).clip(1)
+        ]
+        return bool(widening and np.median(widening) < 1.3 and self.y.entry is None)
+
+    @cached_property
+    def _table(self) -> RiskTable:
+        return RiskTable.tally(self.y)
+
+    @cached_property
+    def _due(self) -> Floats:
+        return _due(self._table, self.y)
+
+    @cached_property
+    def _owed(self) -> Floats:
+        """The censorings due. Where events go on until follow-up ends, some should outlast it."""
+        return self._due[0] + (self.y.ended & (self.y.time > 2 / 3 * self.y.time.max()))
 
 
-def _tenths(values: Floats) -> Ints:
-    known = np.sort(values[~np.isnan(values)])
-    cuts = known[np.arange(1, 10) * len(known) // 10] if len(known) else known
-    return np.where(np.isnan(values), 10, np.searchsorted(cuts, values))
-
-
-def _as_floats(column: pd.Series) -> Floats:
-    column = column.dt.total_seconds() if column.dtype.kind == "m" else column
-    values = column.to_numpy(dtype=float, na_value=np.nan)
-    return np.where(np.isfinite(values), values, np.nan)
-
-
-def _levels(column: pd.Series, values: Floats | None) -> Ints:
-    """A code per row: 0 for blanks, 1 for rare levels. Many numbers become 'commonest or not'."""
-    codes = pd.factorize(column)[0] + 2
-    rows = np.bincount(codes, minlength=2)
-    if values is not None and len(rows) - 2 > _MAX_LISTED_NUMBERS:
-        commonest = 2 + rows[2:].argmax()
-        usual = (codes == commonest) & (rows[commonest] >= 0.1 * len(codes))
-        return np.where(codes == 1, 0, 1 + usual)
-    rare = (rows[codes] < MIN_LEVEL_ROWS) & (len(rows) > 4)
-    return np.where(codes == 1, 0, np.where(rare, 1, codes))
+def _due(table: RiskTable, y: Outcome) -> Floats:
+    """The censorings, then each cause's events, that each row's time at risk brings on average."""
+    hazards = np.vstack([ratio(table.censored, table.at_risk - table.ended), table.hazards])
+    total, spans = np.pad(hazards.cumsum(axis=1), ((0, 0), (1, 0))), table.steps.spans(y)
+    due = total[:, spans.last + 1] - total[:, spans.first]
+    # An event comes before the censorings that tie with it.
+    due[0] -= y.ended * hazards[0, spans.last]
+    return due
 
 
 def _entropy(events: Floats | int, rows: Floats | int) -> Floats:
     """Minus the log-likelihood of the statuses in a group, at its own event rate."""
     others = rows - events
     return np.asarray(xlogy(rows, rows) - xlogy(events, events) - xlogy(others, others))
-
-
-def _due(y: Outcome, censoring: bool) -> Floats:
-    """The cumulative hazard over each row's time at risk. Events come before tied censorings."""
-    table = RiskTable.tally(y)
-    spans = table.steps.spans(y)
-    steps = ratio(table.censored if censoring else table.events, table.at_risk)
-    total = np.r_[0, steps.cumsum()]
-    return total[spans.last + 1 - (censoring & y.ended)] - total[spans.first]

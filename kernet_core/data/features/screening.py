@@ -7,18 +7,15 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.arrays import Ints
+from kernet_core.data.features.identifiers import is_numbering, label_reason
 from kernet_core.data.features.kinds import MIN_LEVEL_ROWS, fit_feature
-from kernet_core.data.features.leaks import find_leaks
-from kernet_core.data.names import find_column, named_like_id
+from kernet_core.data.features.leaks import find_endings, find_leaks
+from kernet_core.data.features.sample import Column, first_rows, sampled, worth_judging
+from kernet_core.data.names import find_column
 from kernet_core.data.outcome.cohort import Cohort
-from kernet_core.data.read.table import column_type, holds_dates
+from kernet_core.data.read.table import holds_dates
 from kernet_core.errors import FeatureError
 from kernet_core.phrases import quoted_list
-from kernet_core.survival.outcome import Outcome
-from kernet_core.survival.splits import sample_rows
-
-SAMPLE_ROWS = 10_000
-_MIN_ROWS_TO_JUDGE = 20
 
 
 @dataclass(frozen=True)
@@ -30,17 +27,32 @@ class Selection:
 
 
 def screen(cohort: Cohort) -> dict[str, str]:
-    """The columns to leave out, each with its reason. Large cohorts are judged on a sample."""
-    reasons = dict.fromkeys(cohort.definition.sources, "Defines the outcome.")
-    if cohort.definition.id:
-        reasons[cohort.definition.id] = "The ID column."
-    units = _sample(outcome := cohort.outcome.units()[1])
-    rows = cohort.unit_rows[units]
-    sample = cohort.frame.take(rows)
-    for name in cohort.frame.columns:
-        if name not in reasons and (reason := _unusable(cohort, cohort.frame[name], sample[name])):
+    """The columns to leave out, each with its reason. Large cohorts are judged on a sample.
+
+    A history is judged by each person's first row, where values that change later can tell
+    nothing of what follows, and then for columns that mark the row of an event.
+    """
+    definition, y = cohort.definition, cohort.outcome
+    reasons = dict.fromkeys(definition.sources, "Defines the outcome.")
+    if definition.id:
+        reasons[definition.id] = "The ID column."
+    frame = {str(name): column for name, column in cohort.frame.items() if name not in reasons}
+    starts, whole = first_rows(y) if definition.is_history else (np.arange(len(y)), y)
+    copies, units = whole.units()
+    chosen = sampled(units)
+    rows, columns = starts[copies[chosen]], {}
+    for name, column in frame.items():
+        sample = Column.of(column, rows)
+        if reason := _unusable(name, column, sample, rows, len(units)):
             reasons[name] = reason
-    reasons |= find_leaks(sample.drop(columns=list(reasons)), outcome[units])
+        else:
+            columns[name] = sample
+    leaks = find_leaks(worth_judging(columns, units[chosen]), units[chosen], len(columns))
+    if definition.is_history:
+        rows = sampled(y)
+        later = {name: Column.of(frame[name], rows) for name in columns if name not in leaks}
+        leaks |= find_endings(later, y[rows])
+    reasons |= {name: f"Gives the outcome away: {how}." for name, how in leaks.items()}
     return {name: reasons[name] for name in cohort.frame.columns if name in reasons}
 
 
@@ -73,61 +85,25 @@ def choose_features(
     return Selection(features, excluded)
 
 
-def _sample(outcome: Outcome) -> Ints:
-    """Random rows, with events and censored rows topped up where they are rare."""
-    rng, event = np.random.default_rng(0), outcome.event
-    rows = sample_rows(len(event), SAMPLE_ROWS, rng)
-    for kind in (True, False):
-        if len(event) > SAMPLE_ROWS and (event[rows] == kind).sum() < SAMPLE_ROWS // 50:
-            pool = np.flatnonzero(event == kind)
-            rows = np.union1d(rows, pool[sample_rows(len(pool), SAMPLE_ROWS // 50, rng)])
-    return rows
-
-
-def _unusable(cohort: Cohort, column: pd.Series, sample: pd.Series) -> str | None:
-    if sample.nunique(dropna=False) < 2:
-        # What is rare may have missed the sample.
+def _unusable(name: str, column: pd.Series, sample: Column, rows: Ints, n_units: int) -> str | None:
+    """`sample` holds the column's `rows`, which stand for `n_units` people."""
+    if len(sample.distinct) + sample.blank.any() < 2:
+        # What is rare, or changes only later in a history, may have missed the sample.
         if column.isna().all():
             return "Empty."
         if column.nunique(dropna=False) < 2:
             return "The same in every row."
-        sample = column
-    if holds_dates(sample):
+    if holds_dates(column):
         return (
             "A date. Dates after time zero give the outcome away, and earlier ones can reveal the "
             "length of follow-up. Keep it only if it was known at time zero."
         )
-    known = sample.dropna()
-    if column_type(column) == "number":
-        return _numbering(column, known, len(cohort.table.frame))
-    counts = known.value_counts()
-    counts = counts[counts > 0]
-    many = len(counts) > _MIN_ROWS_TO_JUDGE
-    # In a large cohort, a level can be rare in the sample and still have plenty of rows.
-    if len(sample) < len(column) and len(counts) < 0.9 * len(known) and many:
-        counts = column.value_counts()
-    rare = counts[counts < MIN_LEVEL_ROWS].sum() / counts.sum()
-    if (many and rare > 0.5) or len(counts) == len(sample):
-        wordy = np.mean([len(str(value).split()) for value in known.iloc[:200]]) > 3
-        return "Free text." if wordy else "An identifier or a label: few rows share a value."
-    if many and named_like_id(str(column.name)) and len(counts) > 0.1 * len(column):
-        return "An identifier."
-    if fit_feature("", sample) is None and fit_feature("", column) is None:
+    if sample.is_number:
+        # The copies that a count stands for share their row's number.
+        once = sample.values[np.diff(rows, prepend=-1) != 0]
+        return "An identifier or a row number." if is_numbering(name, once) else None
+    if reason := label_reason(name, column, sample, n_units):
+        return reason
+    if fit_feature("", column.take(rows)) is None and fit_feature("", column) is None:
         return f"Has no two levels to compare, once those under {MIN_LEVEL_ROWS} rows are pooled."
-    return None
-
-
-def _numbering(column: pd.Series, known: pd.Series, n_rows: int) -> str | None:
-    """Whole numbers that never repeat may be incomes, so it takes a name or a sequence too."""
-    if column.dtype.kind == "m" or (known % 1 != 0).any():
-        return None
-    distinct = known.nunique()
-    enough = min(_MIN_ROWS_TO_JUDGE, len(column))
-    if named_like_id(str(column.name)) and distinct >= max(enough, 0.1 * len(known)):
-        return "An identifier or a row number."
-    if distinct == len(known) >= _MIN_ROWS_TO_JUDGE:
-        dense = column.max() - column.min() < 1.2 * n_rows
-        steps = np.diff(known.to_numpy(float)) if len(known) == len(column) else np.zeros(1)
-        if dense or ((steps > 0).all() and np.median(steps) <= 3):
-            return "A row number or a serial number."
     return None

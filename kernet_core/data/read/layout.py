@@ -37,6 +37,7 @@ class Grid:
     separator: str = ""
     typed: frozenset[int] = frozenset()
     sheets: tuple[str, ...] = ()
+    sheet: str | None = None
     only_data: bool = False
     labels: dict[str, str] = field(default_factory=dict)
 

@@ -63,10 +63,12 @@ def load_table(source: str | Path | Upload, options: ReadOptions = _DEFAULTS) ->
     with explained_failures(opened.name):
         grid = open_grid(opened, options)
         typed = read_whole(opened.name, grid, options)
-        digest = digest_of(
-            opened.digest(), replace(options, types={}), sorted(options.types.items())
-        )
-    return Table(opened.name, digest, **vars(typed), sheets=grid.sheets, labels=grid.labels)
+        # What was decided counts, so a second reading with the table's own options is the same.
+        decided = replace(typed.options, types={}, sheet=grid.sheet)
+        digest = digest_of(opened.digest(), decided, sorted(options.types.items()), typed.notes)
+    return Table(
+        opened.name, digest, **vars(typed), sheets=grid.sheets, sheet=grid.sheet, labels=grid.labels
+    )
 
 
 def iter_frames(

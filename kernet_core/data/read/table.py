@@ -29,7 +29,8 @@ class Table:
     """`strays` counts the words that were read as blanks in columns of numbers or dates.
 
     `stray_rows` says where they were. `digest` changes with any byte or option. `labels` holds
-    the descriptions that a SAS, SPSS or Stata file gives its columns.
+    the descriptions that a SAS, SPSS or Stata file gives its columns. `sheet` is the one of
+    a workbook's `sheets` that was read.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Table:
     sheets: tuple[str, ...] = ()
     stray_rows: dict[str, Ints] = field(default_factory=dict, repr=False)
     labels: dict[str, str] = field(default_factory=dict, repr=False)
+    sheet: str | None = None
 
     @classmethod
     def from_frame(cls, name: str, frame: Any, options: ReadOptions | None = None) -> "Table":
@@ -92,7 +94,7 @@ def column_type(column: pd.Series) -> ColumnType:
 def holds_dates(column: pd.Series) -> bool:
     """True also for dates that are still text or numbers, and for months such as 2024-03."""
     if column.dtype.kind in "iuf" and _DATE_NAME.search(name_words(str(column.name))):
-        dates = dates_from_numbers(column.dropna().to_numpy(float))
+        dates = dates_from_numbers(column.dropna().to_numpy(float)[:10_000])
         return len(dates) > 0 and not np.isnat(dates).any()
     if column.dtype.kind != "O":
         return column.dtype.kind == "M"

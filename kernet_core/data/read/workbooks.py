@@ -65,7 +65,12 @@ def read_workbook(source: Source, sheet: str | None) -> Grid:
         typed |= {at} if own_marks else set()
     body = pa.record_batch(columns, names=header.names)
     return Grid(
-        header.names, lambda: iter([body]), header.notes, typed=frozenset(typed), sheets=sheets
+        header.names,
+        lambda: iter([body]),
+        header.notes,
+        typed=frozenset(typed),
+        sheets=sheets,
+        sheet=chosen.name,
     )
 
 
