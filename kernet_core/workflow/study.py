@@ -19,8 +19,10 @@ from kernet_core.analysis.groups.moves import Moves
 from kernet_core.analysis.groups.profiles import Profiles
 from kernet_core.analysis.groups.rule_findings import RuleFindings
 from kernet_core.analysis.groups.saved import summarised, verdict_on
+from kernet_core.analysis.record.course import Course
 from kernet_core.analysis.record.evidence import Evidence, explain
 from kernet_core.analysis.record.records import Records
+from kernet_core.analysis.record.subjects import Subjects
 from kernet_core.analysis.training import Fit
 from kernet_core.errors import NotComputable, SettingError
 from kernet_core.progress import ProgressCallback
@@ -138,10 +140,22 @@ class Study:
 
     def explain(self, record: Any, elapsed: float | None = None) -> Evidence:
         """The evidence for an ID (without IDs, a row number from 1), or for a table of one row."""
-        if not hasattr(record, "columns"):
-            records, by_id = Records(self.design), bool(self.design.cohort.definition.id)
-            record = records.features(records.find(str(record), by_id))
-        return explain(self.model, record, elapsed)
+        if hasattr(record, "columns"):
+            return explain(self.groups.model, record, elapsed, self.horizons)
+        subject = self._subjects.find(record)
+        since = subject.survived if elapsed is None else elapsed
+        return subject.explain(self.fit, since, self.horizons)
+
+    def neighbours(self, record: Any) -> pd.DataFrame:
+        """The training records most like this one, and what became of them."""
+        own = None if hasattr(record, "columns") else self._subjects.find(record).row
+        rows = self.fit.rows[0]
+        return Records(self.design).neighbours(rows, self.explain(record), own).records
+
+    def course(self, record: Any, horizon: float | None = None, cause: object = None) -> Course:
+        """For a history, a person's values and risk at each of their rows: see `.table`."""
+        visits = self._subjects.visits(self._subjects.find(record))
+        return Course(self.groups, visits, horizon or self.horizons[0], cause)
 
     def predict(self, source: Any = None, **options: Any) -> "Prediction":
         """Forecasts for another table, or for this one. It takes `kernet predict`'s options."""
@@ -176,6 +190,10 @@ class Study:
         shown = html_table(outcome_table(table, sets, rules, self.horizons, self.fit.unit), 2)
         lines = Markup().join(Markup("<p>{}</p>").format(line) for line in self._summary)
         return str(Markup("<style>{}</style>{}{}").format(Markup(TABLE_STYLE), lines, shown))
+
+    @cached_property
+    def _subjects(self) -> Subjects:
+        return Subjects(self.design)
 
     @property
     def _summary(self) -> list[str]:

@@ -112,7 +112,7 @@ def test_the_seed_fixes_the_model_and_the_cache_repeats_it():
 
 def test_fit_with_a_report_and_progress():
     result = run(f"fit old.csv {OUTCOME} --seed 1 --groups 3 -o b.kernet --report b.html", Terminal)
-    assert "450 rows, with 150 held out" in result.out
+    assert "Trained on all 600 rows" in result.out
     assert all(stage in result.err for stage in ("Reading", "Counting", "the report", "100%"))
     assert "Group C" in Path("b.html").read_text()
     assert kc.load("b.kernet").random_state == 1
@@ -178,7 +178,7 @@ MISTAKES = {
     f"inspect . {OUTCOME}": "'.'",
     "inspect old.csv": "time column",
     "inspect old.csv --time dys --event status": "Did you mean 'days'",
-    "fit old.csv --time days --event status -o x.kernet": "Choose the event value",
+    "fit old.csv --time days --event status -o x.kernet": "--event-value dead",
     f"fit old.csv {OUTCOME} --drop colour -o x.kernet": "'colour'",
     f"fit old.csv {OUTCOME} --set colour=1 -o x.kernet": "'colour'",
     f"fit old.csv {OUTCOME} --set max_neighbours=many -o x.kernet": "max_neighbours",
@@ -220,7 +220,7 @@ def test_a_mistake_exits_2_with_one_message_and_changes_no_file(line, named):
     before, result = files(), run(line)
     assert (result.status, result.out) == (2, "")
     assert result.err.count("Error: ") == 1
-    assert named in result.err.splitlines()[-1]
+    assert named in result.err.partition("Error: ")[2]
     assert files() == before
 
 

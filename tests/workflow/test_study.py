@@ -42,3 +42,22 @@ def test_a_study_shows_its_table_in_a_notebook_with_names_as_text(study):
     assert "&lt;b&gt;" in named._repr_html_()
     assert "<b>" not in named._repr_html_()
     assert len(repr(named)) < 800
+
+
+CHARTS = dict.fromkeys(["cohort", "curves", "fates", "heatmap", "contrast", "rules"], ())
+CHARTS |= dict.fromkeys(["rule_curves", "brier", "auc", "importance"], ())
+CHARTS |= {"by": ("sex",), "forecast": ("P007",), "why": ("P007",), "calibration": (365,)}
+
+
+@pytest.mark.parametrize("name", CHARTS)
+def test_each_chart_is_a_line_away(study, name):
+    chart = getattr(study.plot, name)(*CHARTS[name])
+    assert any(len(table) for table in chart.tables.values())
+    assert len(repr(chart)) < 200
+
+
+def test_the_tables_cover_every_row(study):
+    assert study.outcomes["people"].sum() == 900
+    assert study.outcomes["name"].tolist() == study.stability["group"].tolist()
+    assert study.hazard_ratios()["name"].tolist() == list(study.groups.names)
+    assert "P007" not in study.neighbours("P007")["ID"].tolist()

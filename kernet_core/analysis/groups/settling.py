@@ -7,20 +7,23 @@ shared by both sides. The edges then run straight between the centres, through c
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import logsumexp
+from scipy.special import logsumexp, ndtri
 
 from kernet_core.arrays import Floats, Ints
 
 # The width over which a cluster is shared, as a part of the groups' variance along their longest
 # axis. From 1 on, neighbouring centres would fall together.
 _SOFTNESS = 0.7
-_MAX_ROUNDS = 300
-_SETTLED = 1e-4
+# A few clusters are a lumpy picture of their rows. Each is spread into a cloud this wide, as a part
+# of the cohort's own spread, with so many points that there are about this many in all.
+_BLUR, _CLOUD_POINTS = 0.25, 512
+_MAX_ROUNDS = 200
+_SETTLED = 2e-4
 
 
 def settled_borders(points: Floats, sizes: Floats, start: Ints) -> Floats:
     """Borders from the better of two starts: these labels, and equal bands along the main axis."""
-    count = start.max() + 1
+    count, (points, sizes, start) = start.max() + 1, _spread_out(points, sizes, start)
     starts = [_means(points, sizes, labels) for labels in (start, _bands(points, sizes, count))]
     hard = [_settle(points, sizes, centres, 0)[0] for centres in starts if len(centres) == count]
     variance = _SOFTNESS * min(_longest_variance(points, sizes, centres) for centres in hard)
@@ -54,6 +57,23 @@ def cluster_groups(centres: Floats, borders: Floats) -> Ints:
         spare = np.flatnonzero(np.bincount(groups)[groups] > 1)
         groups[spare[shortfall[spare, empty].argmin()]] = empty
     return groups
+
+
+def _spread_out(points: Floats, sizes: Floats, labels: Ints) -> tuple[Floats, Floats, Ints]:
+    """The same mean and covariance, from a cloud of points per cluster."""
+    from scipy.stats import qmc
+
+    if not (pairs := _CLOUD_POINTS // (2 * len(points))):
+        return points, sizes, labels
+    mean = np.average(points, axis=0, weights=sizes)
+    centred = points - mean
+    variances, axes = np.linalg.eigh(centred.T * sizes @ centred / sizes.sum())
+    # Evenly spread draws, the most even for the longest axis, and each with its mirror image.
+    draws = ndtri(qmc.Halton(len(variances), seed=0).random(pairs))[:, ::-1]
+    draws = np.vstack([draws, -draws]) / np.sqrt(np.square(draws).mean(axis=0))
+    offsets = _BLUR * (draws * np.sqrt(variances.clip(0))) @ axes.T
+    cloud = mean + np.sqrt(1 - _BLUR**2) * centred[:, None] + offsets
+    return cloud.reshape(-1, len(mean)), sizes.repeat(2 * pairs), labels.repeat(2 * pairs)
 
 
 def _settle(
