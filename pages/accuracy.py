@@ -1,4 +1,4 @@
-"""How good the forecasts are, beside simpler models."""
+"""How good the forecasts are, beside other models."""
 
 from kernet_core.ui.widgets.shell import open_analysis, open_tab
 
@@ -8,13 +8,13 @@ analysis = open_analysis("Accuracy", needs_rows=True)
 from kernet_core.ui.views import accuracy as view  # noqa: E402
 from kernet_core.ui.views.record.second_opinion import show_effects  # noqa: E402
 
-with open_tab(["Scores", "Feature importance", "Effects over time"]) as shown:
+with open_tab(["Scores", "Feature importance", "Hazard ratios", "Effects over time"]) as shown:
     match shown:
         case "Scores":
-            view.accuracy_controls(analysis)
-            if accuracy := view.current_accuracy(analysis):
-                view.show_accuracy(analysis, accuracy)
+            view.show_scores(analysis)
         case "Feature importance":
             view.show_importance(analysis)
+        case "Hazard ratios":
+            view.show_hazard_ratios(analysis)
         case "Effects over time":
             show_effects(analysis)

@@ -1,14 +1,18 @@
 """Cross-validation of the whole pipeline, for cohorts too small to spare a test set."""
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from kernet_core.analysis.accuracy.comparison import Accuracy, sample_note, score_forecasts
-from kernet_core.analysis.accuracy.peers import fit_baselines, model_name
+from kernet_core.analysis.accuracy.comparison import accuracy_of, frame_columns, tested_rows
+from kernet_core.analysis.accuracy.notes import fold_note, sample_note
+from kernet_core.analysis.accuracy.peers import forecast_folds, model_name, pooled
+from kernet_core.analysis.accuracy.results import Accuracy
 from kernet_core.arrays import Ints
+from kernet_core.data.features.encoding import Encoding
 from kernet_core.data.rows import Rows
 from kernet_core.errors import NotComputable, SettingError
 from kernet_core.models.base import SurvivalModel
@@ -27,6 +31,7 @@ def cross_validate(
     X: Any,
     y: Any,
     *,
+    at: Sequence[float] = (),
     others: dict[str, SurvivalModel] | None = None,
     groups: Any = None,
     n_folds: int = N_FOLDS,
@@ -38,37 +43,30 @@ def cross_validate(
     The models passed in lend their settings only, and are left as they are. Rows that share a
     value of `groups` (an ID) share a fold.
     """
-    given = Rows.of(X, y, groups)
-    frame, y, name = given.frame, given.y, model_name(model, others or {})
+    given, name = Rows.of(X, y, groups), model_name(model, others or {})
     templates = {name: model} | (others or {})
     rng, tracker = np.random.default_rng(seed), Tracker(progress)
-    folds = _folds(y, n_folds, rng)
-    rows = sample_with_events(y, SCORED_ROWS, rng)
+    folds = _folds(given.y, n_folds, rng)
+    rows = sample_with_events(given.y, SCORED_ROWS, rng)
+    trainings = [np.flatnonzero(folds != fold) for fold in range(n_folds)]
 
-    notes = [f"Each row is scored by models fitted without its fold, one of {n_folds}."]
-    notes += sample_note(len(rows), len(y))
-    by_fold = []
-    for fold in range(n_folds):
+    parts: dict[str, list[SurvivalCurves]] = {each: [] for each in templates}
+    for fold, training in enumerate(map(given.__getitem__, trainings)):
         stage = f"Fitting fold {fold + 1} of {n_folds}"
-        fitting = tracker.part(0.9 * fold / n_folds, 0.9 * (fold + 1) / n_folds, stage)
-        kept = folds != fold
-        training, fitted = (frame[kept], y[kept]), {}
+        fitting = tracker.part(0.7 * fold / n_folds, 0.7 * (fold + 1) / n_folds, stage)
         for done, (each, template) in enumerate(templates.items()):
-            part = fitting.part(0.8 * done / len(templates), 0.8 * (done + 1) / len(templates))
-            fitted[each] = _fresh(template, seed).fit(*training, progress=part.forward)
-        baselines = fit_baselines(*training, seed=seed, progress=fitting.part(0.8, 1).forward)
-        notes += baselines.notes
-        models = {name: fitted[name]} | baselines | fitted
-        scored = frame.iloc[rows[folds[rows] == fold]]
-        by_fold.append({each: m.predict_survival(scored) for each, m in models.items()})
+            part = fitting.part(done / len(templates), (done + 1) / len(templates))
+            fitted = _fresh(template, seed).fit(training.frame, training.y, progress=part.forward)
+            parts[each].append(fitted.predict_survival(given.frame.iloc[rows[folds[rows] == fold]]))
+    forecasts = {each: pooled(curves, folds[rows]) for each, curves in parts.items()}
 
-    forecasts = {
-        each: _pooled([found[each] for found in by_fold], folds[rows])
-        for each in by_fold[0]
-        if all(each in found for found in by_fold)
-    }
-    accuracy = score_forecasts(forecasts, y[rows], rng, tracker.part(0.9, 1), folds[rows])
-    return accuracy.with_notes(*dict.fromkeys(notes))
+    encoding, rest = Encoding.fit(given.frame.iloc[rows]), tracker.part(0.7, 0.9)
+    peers = forecast_folds(given, encoding, trainings, rows, folds[rows], seed, rest)
+    forecasts = {name: forecasts[name]} | peers.forecasts | forecasts
+    columns = frame_columns(given.frame, rows)
+    tested = tested_rows(forecasts, given.y[rows], peers.inputs, seed, folds[rows], columns)
+    remarks = [fold_note(n_folds), *sample_note(len(rows), len(given)), *peers.notes]
+    return accuracy_of(tested, at, "", remarks, tracker.part(0.9, 1))
 
 
 def _folds(y: Outcome, n_folds: int, rng: np.random.Generator) -> Ints:
@@ -85,13 +83,3 @@ def _folds(y: Outcome, n_folds: int, rng: np.random.Generator) -> Ints:
 def _fresh(template: SurvivalModel, seed: int) -> SurvivalModel:
     model = clone(template)
     return model.set_params(random_state=seed) if model.random_state is None else model
-
-
-def _pooled(parts: list[SurvivalCurves], folds: Ints) -> SurvivalCurves:
-    """The folds' curves in row order, unchanged as far as the shortest follow-up among them."""
-    knots = np.unique(np.concatenate([curves.times for curves in parts]))
-    knots = knots[knots <= min(curves.follow_up for curves in parts)]
-    survival = np.empty((len(folds), len(knots)))
-    for fold, curves in enumerate(parts):
-        survival[folds == fold] = curves.at(knots)
-    return SurvivalCurves(knots, survival)

@@ -1,21 +1,29 @@
 """Permutation importance: how much worse forecasts get when a column is shuffled."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.accuracy.verdict import MIN_EVENTS
+from kernet_core.analysis.accuracy.comparison import SCORED_ROWS
+from kernet_core.analysis.accuracy.measures import MIN_EVENTS
+from kernet_core.analysis.accuracy.peers import pooled
+from kernet_core.analysis.accuracy.review import sampled_folds, tested_part
+from kernet_core.analysis.accuracy.tested import censoring_forecasts
+from kernet_core.analysis.training import Fit
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.rows import Rows
 from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import ProgressCallback, Tracker
+from kernet_core.survival.causes import cause_position
+from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.metrics.bootstrap import Bootstrap
 from kernet_core.survival.metrics.brier import BrierLoss
 from kernet_core.survival.metrics.censoring import Censoring
 from kernet_core.survival.metrics.estimate import Estimate
 from kernet_core.survival.outcome import Outcome
-from kernet_core.survival.splits import sample_rows
+from kernet_core.survival.splits import sample_rows, sample_with_events
 
 # The rows, and the shuffles of each, are chosen to come to about this many forecasts in all.
 FORECASTS = 150_000
@@ -29,6 +37,7 @@ def permutation_importance(
     X: Any,
     y: Any,
     *,
+    cause: object = None,
     seed: int = 0,
     people: Any = None,
     progress: ProgressCallback | None = None,
@@ -36,19 +45,83 @@ def permutation_importance(
     """The rise in integrated Brier score on held-out rows when each column is shuffled.
 
     Gives feature, importance, lower and upper, most important first, for every column that the
-    model uses. It tells what the model leans on, not what causes the event.
+    model uses. It tells what the model leans on, not what causes the event. `attrs["rows"]` is the
+    number of rows that were shuffled.
     """
     given = Rows.of(X, y, people)
-    frame, y = given.frame, given.y
+    given = Rows(model.encoding_.align(given.frame), given.y)
+    chosen = sample_with_events(given.y, SCORED_ROWS, np.random.default_rng(seed))
+    return _importance(model, [model], given[chosen], 0 * chosen, cause, seed, progress)
+
+
+def fit_importance(
+    fit: Fit, cause: object = None, progress: ProgressCallback | None = None
+) -> pd.DataFrame:
+    """The same for a kernet's own cohort. Each row is forecast by a model that never saw it."""
+    design, held_out = tested_part(fit)
+    models, rows = [fold.model for fold in fit.folds], held_out.rows[held_out.sample]
+    return _importance(
+        fit.model, models, rows, sampled_folds(held_out), cause, design.seed, progress
+    )
+
+
+def _importance(
+    main: SurvivalModel,
+    models: Sequence[SurvivalModel],
+    given: Rows,
+    folds: Ints,
+    cause: object,
+    seed: int,
+    progress: ProgressCallback | None,
+) -> pd.DataFrame:
     rng, tracker = np.random.default_rng(seed), Tracker(progress, "Shuffling each feature")
-    follow_up = model.predict_survival(frame.iloc[:1]).follow_up
-    features = model.encoding_.columns
-    rows, stands_for = _sample(y, np.clip(FORECASTS // len(features), MIN_ROWS, MAX_ROWS), rng)
-    loss, sample = BrierLoss(Censoring(y), rows, follow_up), frame.iloc[rows]
+    features, y = main.encoding_.columns, given.y
+    own = y.of_cause(cause_position(y.causes, cause))
+    rows, stands_for = _sample(own, np.clip(FORECASTS // len(features), MIN_ROWS, MAX_ROWS), rng)
     n_shuffles = np.clip(FORECASTS // (len(features) * len(rows)), 1, MAX_SHUFFLES)
+    members = [np.flatnonzero(folds == fold) for fold in range(len(models))]
+    pairs = zip(models, members, strict=True)
+    intact = pooled(
+        [model.predict_survival(given.frame.iloc[part]) for model, part in pairs], folds
+    )
+    seen = censoring_forecasts(y, main.encoding_.transform(given.frame), [intact])
+    loss = BrierLoss(Censoring(y, seen), rows, intact.follow_up, cause)
 
     rises = np.zeros((len(features), len(rows)))
-    intact = loss(model.predict_survival(sample))
+    for fold, model in enumerate(models):
+        part = np.flatnonzero(folds[rows] == fold)
+        if len(part):
+            shuffling = tracker.part(fold / len(models), (fold + 1) / len(models))
+            batches = _shuffles(
+                model, given.frame, rows[part], features, n_shuffles, rng, shuffling
+            )
+            own_loss = loss[part]
+            before = own_loss(intact[rows[part]])
+            for feature, curves in batches:
+                rises[feature, part] += (own_loss(curves) - before) / n_shuffles
+    tracker.report(1)
+
+    shares = stands_for / len(y)
+    importance = (rises @ shares).round(14)
+    estimate = Estimate(importance, (rises.round(14) - importance[:, None]) * shares)
+    limits = Bootstrap(y.people[rows], rng).interval(estimate)
+    lower, upper = limits if own.n_events >= MIN_EVENTS else (np.nan, np.nan)
+    table = {"feature": features, "importance": importance, "lower": lower, "upper": upper}
+    ranked = pd.DataFrame(table).sort_values("importance", ascending=False, kind="stable")
+    ranked.attrs["rows"] = len(rows)
+    return ranked.reset_index(drop=True)
+
+
+def _shuffles(
+    model: SurvivalModel,
+    frame: pd.DataFrame,
+    rows: Ints,
+    features: list[str],
+    n_shuffles: int,
+    rng: np.random.Generator,
+    tracker: Tracker,
+) -> Iterator[tuple[int, SurvivalCurves]]:
+    """Each feature's position, with the rows' forecasts once it is shuffled, a batch at a time."""
     jobs = np.repeat(np.arange(len(features)), n_shuffles)
     per_batch = max(min(BATCH_ROWS, BATCH_CELLS // frame.shape[1]) // len(rows), 1)
     for first in range(0, len(jobs), per_batch):
@@ -56,18 +129,7 @@ def permutation_importance(
         batch = jobs[first : first + per_batch]
         curves = model.predict_survival(_shuffled(frame, rows, features, batch, rng))
         for copy, feature in enumerate(batch):
-            rise = loss(curves[copy * len(rows) : (copy + 1) * len(rows)]) - intact
-            rises[feature] += rise / n_shuffles
-    tracker.report(1)
-
-    shares = stands_for / len(y)
-    importance = rises @ shares
-    estimate = Estimate(importance, (rises - importance[:, None]) * shares)
-    limits = Bootstrap(y.people[rows], rng).interval(estimate)
-    lower, upper = limits if y.n_events >= MIN_EVENTS else (np.nan, np.nan)
-    table = {"feature": features, "importance": importance, "lower": lower, "upper": upper}
-    ranked = pd.DataFrame(table).sort_values("importance", ascending=False, kind="stable")
-    return ranked.reset_index(drop=True)
+            yield feature, curves[copy * len(rows) : (copy + 1) * len(rows)]
 
 
 def _sample(y: Outcome, limit: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

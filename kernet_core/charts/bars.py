@@ -11,6 +11,7 @@ from kernet_core.charts.chart import (
     tooltips,
     wrapped,
 )
+from kernet_core.charts.figure import KeyEntry
 
 MAX_BARS = 20
 SPLIT_LINES = "split(datum.label, '\\n')"
@@ -45,4 +46,5 @@ def bar_chart(title: str, bars: pd.DataFrame, axis: str, form: str, colour: obje
             .mark_rule(color=INK)
             .encode(x=alt.X("lower:Q"), x2=alt.X2("upper:Q"), y=y)
         )
-    return Chart.of(title, layers, _BAR_PIXELS * max(len(bars), 2), bars=bars)
+    chart = Chart.of(title, layers, _BAR_PIXELS * max(len(bars), 2), bars=bars)
+    return chart.with_key(KeyEntry("whisker", "95% interval")) if "lower" in bars else chart

@@ -1,10 +1,14 @@
 """From a saved model and another table to a verdict on the model."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from kernet_core.analysis.groups.grouping import Groups
-from kernet_core.analysis.predict.scorer import reading_like_training
-from kernet_core.progress import ProgressCallback
+from kernet_core.analysis.horizons import parse_horizons
+from kernet_core.analysis.predict.matching import reading_like_training
+from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.phrases import texts
+from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.storage.context import context_of
 from kernet_core.workflow.prepare import Options, open_table
 
@@ -13,11 +17,26 @@ if TYPE_CHECKING:
 
 
 def validate(
-    groups: Groups, source: Any, options: Options, progress: ProgressCallback | None = None
+    groups: Groups,
+    source: Any,
+    options: Options,
+    progress: ProgressCallback | None = None,
+    definition: OutcomeDefinition | None = None,
 ) -> "Validation":
-    """The table and its outcome are read as in training, unless the options say otherwise."""
+    """Score the model on a table. The options are those of `kernet validate`.
+
+    The table and its outcome are read as in training, unless they or `definition` say otherwise.
+    """
     from kernet_core.analysis.accuracy import validation
 
+    horizons, tracker = (
+        parse_horizons(options["at"]) if texts(options.get("at")) else (),
+        Tracker(progress),
+    )
     table = open_table(source, reading_like_training(groups, options.get("id")).updated(options))
-    definition = context_of(groups.model).origin.outcome.updated(options)
-    return validation.validate(groups.model, table, definition, progress)
+    definition = definition or context_of(groups.model).origin.definition_for(table, options)
+    found = validation.validate(
+        groups.model, table, definition, horizons, tracker.part(0, 0.8).forward
+    )
+    accuracy = found.accuracy.beside(*texts(options.get("compare"))).by(options.get("by"))
+    return replace(found, accuracy=accuracy.prepare(tracker.part(0.8, 1)))

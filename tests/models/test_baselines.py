@@ -57,7 +57,9 @@ def test_cox_is_close_to_plain_lifelines():
     plain = CoxPHFitter().fit(X.assign(time=y.time, event=y.event), "time", "event")
     times = [0.2, 0.7, 2.0]
     expected = plain.predict_survival_function(X, times).to_numpy().T
-    assert Cox(splines=False).fit(X, y).predict_survival(X).at(times) == pytest.approx(expected, abs=0.01)
+    assert Cox(splines=False).fit(X, y).predict_survival(X).at(times) == pytest.approx(
+        expected, abs=0.01
+    )
 
 
 @pytest.mark.filterwarnings("error::lifelines.exceptions.ConvergenceWarning")

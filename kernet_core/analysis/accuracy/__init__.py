@@ -5,7 +5,7 @@ from kernet_core.lazy import lazy_names
 __getattr__ = lazy_names(
     __name__,
     {
-        "Accuracy": "comparison",
+        "Accuracy": "results",
         "compare": "comparison",
         "evaluate": "comparison",
         "fit_baselines": "peers",

@@ -1,67 +1,95 @@
-"""A kernet tested on the rows of its own cohort that it never saw."""
+"""A kernet tested on its own cohort, by the same folds that test its groups."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from kernet_core.analysis.accuracy.comparison import (
-    FEW_EVENTS,
-    Accuracy,
-    compare,
-)
-from kernet_core.analysis.cross_validation import N_FOLDS, cross_validate
+from kernet_core.analysis.accuracy.comparison import accuracy_of, tested_rows
+from kernet_core.analysis.accuracy.notes import fold_note, sample_note
+from kernet_core.analysis.accuracy.peers import forecast_folds, model_name, pooled
+from kernet_core.analysis.accuracy.results import Accuracy
+from kernet_core.analysis.accuracy.tested import Columns
+from kernet_core.analysis.design import Design
 from kernet_core.analysis.groups.populations import Placed
+from kernet_core.analysis.horizons import usual_horizons
 from kernet_core.analysis.training import Fit
-from kernet_core.errors import NotComputable
+from kernet_core.arrays import Ints
+from kernet_core.data.names import find_column
+from kernet_core.data.outcome.cohort import Cohort
+from kernet_core.errors import NotComputable, SettingError
 from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import ProgressCallback, Tracker
 
-if TYPE_CHECKING:
-    pass
 
-
-def needs_cross_validation(fit: Fit) -> bool:
-    """With few held-out events, one split's scores are mostly noise. Each fold needs one."""
-    if fit.design is None or fit.held_out is None:
-        return False
-    y = fit.design.rows.y
-    few = fit.held_out.y.n_events < FEW_EVENTS
-    return few and len(np.unique(y.people[y.event])) >= N_FOLDS
-
-
-def middle_horizon(accuracy: Accuracy, horizons: Sequence[float]) -> float:
-    """The one time at which calibration and capture are shown unless another is chosen."""
-    return min(sorted(horizons)[len(horizons) // 2], accuracy.follow_up)
-
-
-def fit_accuracy(
+def score_fit(
     fit: Fit,
-    cross_validated: bool,
+    horizons: Sequence[float] = (),
     others: dict[str, SurvivalModel] | None = None,
     progress: ProgressCallback | None = None,
 ) -> Accuracy:
-    """The kernet beside the baselines, and `others` once fitted on the same training rows."""
-    design, tracker = fit.design, Tracker(progress)
-    if design is None or fit.held_out is None:
-        raise NotComputable("There are no held-out rows to score. Train on a file with more rows.")
-    if cross_validated:
-        rows = design.rows
-        return cross_validate(
-            fit.model, rows.frame, rows.y, others=others, seed=design.seed, progress=progress
-        )
-    start, fitted = (0.5 if others else 0.0), {}
-    for name, model in (others or {}).items():
-        fitted[name] = design.fit(model, tracker.part(0, start, f"Fitting the {name}").forward)
-    training, held_out = fit.training, fit.held_out
-    assert isinstance(training, Placed)
-    return compare(
-        fit.model,
-        training.frame,
-        training.y,
-        held_out.frame,
-        held_out.y,
-        others=fitted,
-        seed=design.seed,
-        progress=tracker.part(start, 1, "Comparing the models").forward,
+    """The kernet beside the baselines and `others`, which are fitted to each fold's rows."""
+    (design, held_out), tracker, others = tested_part(fit), Tracker(progress), others or {}
+    scored, folds = held_out.positions[held_out.sample], sampled_folds(held_out)
+    trainings, start = [fold.training for fold in fit.folds], 0.6 if others else 0.0
+    forecasts = {}
+    for done, (name, model) in enumerate(others.items()):
+        fitting = tracker.part(start * done / len(others), start * (done + 1) / len(others))
+        parts = []
+        for fold, rows in enumerate(trainings):
+            part = fitting.part(fold / len(trainings), (fold + 1) / len(trainings))
+            fitted = design.fit(model, part.part(0, 1, f"Fitting the {name}").forward, rows=rows)
+            parts.append(fitted.predict_survival(design.rows.frame.iloc[scored[folds == fold]]))
+        forecasts[name] = pooled(parts, folds)
+    fitting, encoding = tracker.part(start, 0.8), fit.model.encoding_
+    peers = forecast_folds(design.rows, encoding, trainings, scored, folds, design.seed, fitting)
+    tested = tested_rows(
+        {model_name(fit.model, others): held_out.forecasts} | peers.forecasts | forecasts,
+        design.rows.y[scored],
+        peers.inputs,
+        design.seed,
+        folds if len(trainings) > 1 else None,
+        cohort_columns(design.cohort, scored),
     )
+    remarks = [fold_note(len(trainings)), *sample_note(len(scored), len(held_out.y)), *peers.notes]
+    chosen = horizons or usual_horizons(fit.model)
+    return accuracy_of(tested, chosen, fit.unit, remarks, tracker.part(0.8, 1))
+
+
+def tested_part(fit: Fit) -> tuple[Design, Placed]:
+    if fit.design is None or fit.held_out is None:
+        raise NotComputable("There are no held-out rows to score. Train on a file with more rows.")
+    return fit.design, fit.held_out
+
+
+def sampled_folds(rows: Placed) -> Ints:
+    """The fold of each row that has a forecast."""
+    return np.zeros_like(rows.sample) if rows.fold_of is None else rows.fold_of[rows.sample]
+
+
+def cohort_columns(cohort: Cohort, rows: Ints) -> Columns:
+    return Columns(partial(_column, cohort), cohort.unit_rows[rows])
+
+
+def middle_horizon(accuracy: Accuracy) -> float:
+    """The one time at which charts are drawn unless another is chosen."""
+    within = sorted(time for time in accuracy.horizons if time <= accuracy.follow_up)
+    return within[len(within) // 2] if within else accuracy.follow_up
+
+
+def _column(cohort: Cohort, name: str) -> pd.Series:
+    column = find_column(cohort.frame, name, SettingError)
+    if column in (*cohort.definition.time, *cohort.definition.end, cohort.definition.event):
+        raise SettingError(f"'{column}' is part of the outcome. Choose a column known beforehand.")
+    return cohort.frame[column]
+
+
+def needs_cross_validation(fit: Fit) -> bool:
+    return False
+
+
+def fit_accuracy(
+    fit: Fit, cross_validated: bool = False, progress: ProgressCallback | None = None
+) -> Accuracy:
+    return score_fit(fit, progress=progress)

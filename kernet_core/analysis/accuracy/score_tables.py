@@ -1,4 +1,4 @@
-"""Each model's estimates and bootstrap intervals, laid out as the tables of an `Accuracy`."""
+"""Each model's scores over the whole follow-up, laid out as the tables of an `Accuracy`."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -7,17 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.accuracy.verdict import AUC, BRIER, CONCORDANCE, D_CALIBRATION, MIN_EVENTS
-from kernet_core.arrays import Floats, Ints
+from kernet_core.analysis.accuracy.measures import (
+    BRIER,
+    CONCORDANCE,
+    D_CALIBRATION,
+    MEAN_AUC,
+    MIN_EVENTS,
+)
+from kernet_core.analysis.accuracy.tested import Tested
+from kernet_core.arrays import Floats
 from kernet_core.errors import NotComputable
+from kernet_core.progress import Tracker
+from kernet_core.survival.causes import cause_position
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.metrics.auc import auc_times, estimate_auc
-from kernet_core.survival.metrics.bootstrap import Bootstrap
 from kernet_core.survival.metrics.brier import brier_times, estimate_brier
 from kernet_core.survival.metrics.calibration import N_BINS, d_calibration
 from kernet_core.survival.metrics.concordance import estimate_concordance
 from kernet_core.survival.metrics.estimate import Estimate
-from kernet_core.survival.outcome import Outcome
 
 _COLUMNS = {
     "scores": ["model", "measure", "estimate", "lower", "upper", "note"],
@@ -33,20 +40,26 @@ _BLANK = (np.nan,) * 3
 class ScoreTables:
     """Scores models one after another on the same rows, times and bootstrap weights."""
 
-    def __init__(
-        self, y: Outcome, follow_up: float, bootstrap: Bootstrap, folds: Ints | None
-    ) -> None:
-        self._y, self._follow_up, self._bootstrap, self._folds = y, follow_up, bootstrap, folds
-        self._within = y.censored_at(follow_up)
+    def __init__(self, tested: Tested, cause: str | None, tracker: Tracker | None = None) -> None:
+        self._tested, self._cause, self._y = tested, cause, tested.y
+        self._within = tested.y.censored_at(tested.reach)
+        self.n_events = self._within.of_cause(cause_position(tested.y.causes, cause)).n_events
         self._rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
         self._first: dict[str, Estimate | None] = {}
+        for done, (name, curves) in enumerate(tested.forecasts.items()):
+            (tracker or Tracker()).report(done / len(tested.forecasts))
+            self._add(name, curves)
 
-    def add(self, name: str, curves: SurvivalCurves) -> None:
+    def frame(self, table: str) -> pd.DataFrame:
+        kinds = {column: _TEXT.get(column, float) for column in _COLUMNS[table]}
+        return pd.DataFrame(self._rows[table], columns=list(kinds)).astype(kinds)
+
+    def _add(self, name: str, curves: SurvivalCurves) -> None:
         """Score a model, and set it against the first one added."""
         measures: dict[str, Callable[[str, SurvivalCurves], Estimate]] = {
             CONCORDANCE: self._concordance,
             BRIER: self._brier,
-            AUC: self._auc,
+            MEAN_AUC: self._auc,
         }
         for measure, score in measures.items():
             try:
@@ -59,37 +72,23 @@ class ScoreTables:
                 self._add_difference(name, measure, estimate)
         self._add_d_calibration(name, curves)
 
-    def frames(self) -> dict[str, pd.DataFrame]:
-        return {
-            table: pd.DataFrame(self._rows[table], columns=columns).astype(
-                {column: _TEXT.get(column, float) for column in columns}
-            )
-            for table, columns in _COLUMNS.items()
-        }
-
     def _concordance(self, name: str, curves: SurvivalCurves) -> Estimate:
-        return self._widened(estimate_concordance(curves, self._within, self._folds))
+        tested = self._tested
+        return tested.widened(estimate_concordance(curves, self._within, tested.folds, self._cause))
 
     def _brier(self, name: str, curves: SurvivalCurves) -> Estimate:
-        times, weights = brier_times(self._y, self._follow_up)
-        by_time = estimate_brier(curves, self._y, times)
+        times, weights = brier_times(self._y, self._tested.reach, self._cause)
+        by_time = estimate_brier(curves, self._y, times, self._cause, self._tested.censoring)
         self._add_series("brier", name, times, by_time)
         return by_time.average(weights)
 
     def _auc(self, name: str, curves: SurvivalCurves) -> Estimate:
-        times, weights = auc_times(self._y, self._follow_up)
-        by_time = self._widened(estimate_auc(curves, self._y, times, self._folds))
+        tested, cause = self._tested, self._cause
+        times, weights = auc_times(self._y, tested.reach, cause)
+        found = estimate_auc(curves, self._y, times, tested.folds, cause, tested.censoring)
+        by_time = tested.widened(found)
         self._add_series("auc", name, times, by_time)
         return by_time.average(weights)
-
-    def _widened(self, ranking: Estimate) -> Estimate:
-        """Allow for folds sharing their luck, as each trains the models that the others test.
-
-        With useless features that doubles the variance of a ranking score, and with strong ones
-        it adds little. Assuming the worst keeps noise from passing as signal.
-        """
-        factor = 1 if self._folds is None else np.sqrt(2)
-        return Estimate(ranking.values, factor * ranking.influence)
 
     def _add_d_calibration(self, name: str, curves: SurvivalCurves) -> None:
         try:
@@ -114,7 +113,7 @@ class ScoreTables:
 
     def _limits(self, estimate: Estimate, floor: float = 0) -> Floats:
         """Each value with its lower and upper limit, shaped (values, 3)."""
-        limits = self._bootstrap.interval(estimate).clip(floor, 1)
-        if self._within.n_events < MIN_EVENTS:
+        limits = self._tested.bootstrap.interval(estimate).clip(floor, 1)
+        if self.n_events < MIN_EVENTS:
             limits[:] = np.nan
         return np.column_stack([estimate.values, *limits])

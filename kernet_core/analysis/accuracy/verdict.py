@@ -1,22 +1,37 @@
-"""One plain sentence on a model's accuracy, claiming only what the intervals support."""
+"""Plain sentences on a model's accuracy, claiming only what the intervals support."""
 
+import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-CONCORDANCE = "Concordance"
-BRIER = "Integrated Brier score"
-AUC = "Mean AUC"
-D_CALIBRATION = "D-calibration p"
-NO_FEATURES = "No features"
-MIN_EVENTS = 10
-"""With fewer events, intervals are not given and nothing is concluded."""
+from kernet_core.analysis.accuracy.existing import Existing
+from kernet_core.analysis.accuracy.measures import (
+    AUC,
+    BRIER,
+    CONCORDANCE,
+    COX,
+    MIN_EVENTS,
+    NO_FEATURES,
+    OE_RATIO,
+    SCALED_BRIER,
+    SLOPE,
+    XGBOOST,
+)
+from kernet_core.analysis.accuracy.standard import PSEUDO_SLOPE, Drawn, Judged
+from kernet_core.phrases import counted
+
+FALSE_ALARMS = 0.05
+# With enough rows any flaw is clear, so it must also be large enough to matter.
+RATIO_TOLERANCE, SLOPE_TOLERANCE = 1.05, 0.1
+ROUGH_RATIO = 1.25
 
 _AGAINST_CHANCE = {
     1: "ranks records better than chance",
     0: "does not rank records clearly better than chance",
     -1: "ranks records worse than chance",
 }
-# By the signs of a clear lead in ranking (concordance) and in probabilities (Brier score).
-_STANDINGS = {
+# By the signs of a clear lead in ranking and in probabilities.
+_LEADS = {
     (1, 1): "is more accurate than {}",
     (1, 0): "ranks records better than {}",
     (0, 1): "gives better probabilities than {}",
@@ -29,36 +44,127 @@ _STANDINGS = {
 }
 
 
-def write_verdict(
-    scores: pd.DataFrame, differences: pd.DataFrame, bins: pd.DataFrame, n_events: int
-) -> str:
-    """Judge the first model in the tables of an `Accuracy`."""
+def too_little(scores: pd.DataFrame, n_events: int) -> str:
+    """Why the first model cannot be judged, or an empty string."""
     name = scores["model"].iloc[0]
-    ranking = scores[scores["measure"] == CONCORDANCE]
     if n_events < MIN_EVENTS:
-        events = f"{n_events} event{'s' * (n_events != 1)}"
+        events = counted(n_events, "event")
         return f"With {events} among these rows, there is too little evidence to judge {name}."
-    if pd.isna(ranking["estimate"].iloc[0]):
+    if pd.isna(_first(scores, CONCORDANCE)["estimate"]):
         return f"No two of these rows can be compared, so there is no way to judge {name}."
+    return ""
 
+
+def failed_baselines(scores: pd.DataFrame) -> list[str]:
+    """Those that rank no better than chance, or forecast worse than no features, where the first
+    model learned. To beat them shows nothing.
+    """
+    if _lead(scores, CONCORDANCE, level=0.5) <= 0:
+        return []
+    peers = dict(list(scores.groupby("model", sort=False))[1:])
+    nothing = _first(peers[NO_FEATURES], BRIER)["estimate"] if NO_FEATURES in peers else np.inf
+    # One that does as well as the first model has not failed, however wide its interval.
+    ours, error = (_first(scores, measure)["estimate"] for measure in (CONCORDANCE, BRIER))
+    return [
+        str(name)
+        for name, rows in peers.items()
+        if name in (COX, XGBOOST)
+        and (
+            (_lead(rows, CONCORDANCE, 0.5) <= 0 and _first(rows, CONCORDANCE)["estimate"] < ours)
+            or _first(rows, BRIER)["estimate"] > max(nothing, error)
+        )
+    ]
+
+
+def against_models(scores: pd.DataFrame, differences: pd.DataFrame) -> str:
+    """The first model against the rest, by concordance and the integrated Brier score."""
+    name, failed = scores["model"].iloc[0], failed_baselines(scores)
     leads = {
         other: (_lead(rows, CONCORDANCE), -_lead(rows, BRIER))
         for other, rows in differences.groupby("model", sort=False)
+        if other not in failed
     }
     _, over_nothing = leads.pop(NO_FEATURES, (0, 0))
-    over_chance = _lead(scores, CONCORDANCE, level=0.5)
+    over_chance, ranking = _lead(scores, CONCORDANCE, 0.5), scores[scores["measure"] == CONCORDANCE]
     if leads and (over_chance, over_nothing) == (0, 0) and not (ranking["lower"] > 0.5).any():
-        sentence = "no model ranks records clearly better than chance"
-    else:
-        clauses = [_against_nothing(over_chance, over_nothing)]
-        for signs, wording in _STANDINGS.items():
-            if peers := [str(other) for other, lead in leads.items() if lead == signs]:
-                clauses.append(wording.format(_listed(peers, " and " if any(signs) else " or ")))
-        loses = over_chance > 0 and any(sum(lead) < 0 for lead in leads.values())
-        sentence = f"{name} {_listed(clauses, ', but ' if loses else ', and ')}"
-    if _miscalibrated(name, scores, bins):
-        sentence += f"; {name}'s probabilities fail the calibration check"
-    return f"On these rows, {sentence}."
+        return "On these rows, no model ranks records clearly better than chance."
+    clauses = [_against_nothing(over_chance, over_nothing)]
+    for signs, wording in _LEADS.items():
+        if peers := [str(other) for other, lead in leads.items() if lead == signs]:
+            clauses.append(wording.format(_listed(peers, " and " if any(signs) else " or ")))
+    loses = over_chance > 0 and any(sum(lead) < 0 for lead in leads.values())
+    sentence = f"On these rows, {name} {_listed(clauses, ', but ' if loses else ', and ')}."
+    if failed:
+        them = "they are" if len(failed) > 1 else "it is"
+        sentence += f" {_listed(failed, ' and ')} failed to learn here, so {them} no yardstick."
+    return sentence
+
+
+def against_column(name: str, ours: Judged, column: str, theirs: Existing, unit: str) -> str:
+    judged = theirs.judged[theirs.horizon]
+    limits = [(ours.scores[m] - judged.scores[m]).limits() for m in (AUC, SCALED_BRIER)]
+    if np.isnan(limits[0][0]):
+        return ""
+    ranking, probabilities = (int(lower > 0) - int(upper < 0) for lower, upper in limits)
+    clause = _LEADS[ranking, probabilities].format(f"'{column}'")
+    sentence = f"By {when(theirs.horizon, unit)}, {name} {clause}."
+    if found := flaws({theirs.horizon: judged}, unit):
+        sentence += f" The risks in '{column}' are miscalibrated: {_listed(found, ', and ')}."
+    return sentence
+
+
+def on_calibration(name: str, by_horizon: dict[float, Judged], unit: str) -> str:
+    if found := flaws(by_horizon, unit):
+        return f"{name}'s probabilities are miscalibrated: {_listed(found, ', and ')}."
+    limits = np.array([judged.scores[OE_RATIO].limits() for judged in by_horizon.values()])
+    if np.isnan(limits).all():
+        return "Calibration could not be checked at these horizons."
+    if np.nanmin(np.abs(np.log(limits)).max(axis=1)) > np.log(ROUGH_RATIO):
+        return f"No flaw shows in {name}'s probabilities, but the events are too few to be sure."
+    return f"{name}'s probabilities show no clear departure from what was observed."
+
+
+def flaws(by_horizon: dict[float, Judged], unit: str) -> list[str]:
+    """The worst clear flaw in the level of the risks, and the worst in their spread.
+
+    The limits widen with the number of checks, so that true risks seldom fail any.
+    """
+    risks = {time: judged for time, judged in by_horizon.items() if judged.risk is not None}
+    z = -ndtri(FALSE_ALARMS / 4 / max(len(risks), 1))
+    levels, spreads = [], []
+    for time, judged in risks.items():
+        ratio, slope = judged.scores[OE_RATIO], judged.scores[SLOPE]
+        if ratio.draws is not None:
+            log = Drawn(np.log(ratio.value), np.log(ratio.draws))
+            if _side(log, 0, z) and abs(log.value) > np.log(RATIO_TOLERANCE):
+                words = f"too {'low' if log.value > 0 else 'high'} by {when(time, unit)}"
+                levels.append(
+                    (abs(log.value), f"{words} (observed over expected {ratio.value:.2f})")
+                )
+        side = _side(slope, 1, z)
+        # Cox's slope fails true forecasts whose curves cross, so the other must agree.
+        if side and side == _side(judged.scores[PSEUDO_SLOPE], 1, 2) and _slope_matters(judged):
+            words = f"too {'close together' if side > 0 else 'extreme'} by {when(time, unit)}"
+            spreads.append((abs(slope.value - 1), f"{words} (slope {slope.value:.2f})"))
+    return [max(found)[1] for found in (levels, spreads) if found]
+
+
+def when(time: float, unit: str) -> str:
+    number = np.format_float_positional(time, precision=6, fractional=False, trim="-")
+    return f"{number} {unit.removesuffix('s') if time == 1 else unit}" if unit else f"time {number}"
+
+
+def _side(score: Drawn, level: float, z: float) -> int:
+    clear = score.draws is not None and abs(score.value - level) > z * score.draws.std()
+    return int(np.sign(score.value - level)) if clear else 0
+
+
+def _slope_matters(judged: Judged) -> bool:
+    """Any slope is harmless if the risks are all nearly the same."""
+    assert judged.risk is not None
+    off, mean = abs(judged.scores[SLOPE].value - 1), judged.risk.mean()
+    error = off * np.abs(judged.risk - mean).mean() / min(mean, 1 - mean)
+    return bool(off > SLOPE_TOLERANCE and error > RATIO_TOLERANCE - 1)
 
 
 def _against_nothing(over_chance: int, over_nothing: int) -> str:
@@ -80,13 +186,6 @@ def _lead(table: pd.DataFrame, measure: str, level: float = 0) -> int:
     """1 if the measure's first interval lies above the level, -1 if below, else 0."""
     row = _first(table, measure)
     return int(row["lower"] > level) - int(row["upper"] < level)
-
-
-def _miscalibrated(name: str, scores: pd.DataFrame, bins: pd.DataFrame) -> bool:
-    """With enough rows the test finds any flaw, so a bin must also be off by a whole point."""
-    p_value = _first(scores, D_CALIBRATION)["estimate"]
-    shares = bins.loc[bins["model"] == name, "share"]
-    return bool(p_value < 0.01 and (shares - shares.mean()).abs().max() > 0.01)
 
 
 def _listed(items: list[str], last: str) -> str:

@@ -4,6 +4,8 @@ A competing event is a known non-event. Under late entry, a time scores the rows
 by then, each on its risk given survival to its entry.
 """
 
+from copy import copy
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -110,6 +112,11 @@ class BrierLoss:
             share = repeats[column] / repeats.sum() / (fates.weights.mean() or 1)
             self._weights[:, column] = share * fates.weights[chosen]
             self._cases[:, column] = fates.case[chosen]
+
+    def __getitem__(self, rows: Ints) -> "BrierLoss":
+        part = copy(self)
+        part._y, part._weights, part._cases = self._y[rows], self._weights[rows], self._cases[rows]
+        return part
 
     def __call__(self, curves: SurvivalCurves) -> Floats:
         risks = since_entry(curves, self._y, self._times, self._cause)

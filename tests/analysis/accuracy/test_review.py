@@ -5,11 +5,12 @@ import pytest
 from lifelines import KaplanMeierFitter
 
 import kernet_core as kc
-from kernet_core.analysis.accuracy.review import fit_accuracy, needs_cross_validation
+from kernet_core.analysis.accuracy.review import score_fit
 from kernet_core.analysis.accuracy.validation import validate
+from kernet_core.analysis.design import Design
 from kernet_core.analysis.groups import populations
 from kernet_core.analysis.groups.findings import Findings
-from kernet_core.analysis.training import Design, Fit
+from kernet_core.analysis.training import Fit
 from kernet_core.data.examples.simulate import subscribers
 from kernet_core.data.features.screening import Selection
 from kernet_core.data.outcome.cohort import build_cohort
@@ -36,10 +37,10 @@ def validated(model, frame, definition=None):
 @pytest.fixture(scope="module")
 def fit(tmp_path_factory):
     cohort = build_cohort(Table.from_frame("file", customers(800, 0)), OUTCOME)
-    design = Design(cohort, Selection(FEATURES, {}), seed=3)
+    design = Design(cohort, Selection(FEATURES, {}), seed=3, hold_out=0.25)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KERNET_CACHE", str(tmp_path_factory.mktemp("cache")))
-        return Fit(design.fit(kc.SurvivalKernet(random_state=0)), design)
+        return Fit.train(design, kc.SurvivalKernet(random_state=0))
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +88,7 @@ def test_capture_under_censoring_equals_brute_force(fit, new):
 def test_the_training_file_is_scored_on_its_held_out_rows(fit):
     found = validated(fit.model, customers(800, 0))
     np.testing.assert_array_equal(found.rows.y.time, fit.held_out.y.time)
-    assert "only its held-out rows" in " ".join(found.accuracy.notes)
+    assert "only its held-out rows" in found.accuracy.verdict
 
 
 @pytest.mark.parametrize(
@@ -130,8 +131,8 @@ def test_what_is_missing_is_named(fit, new, kernet):
 
 
 def test_a_study_is_scored_on_its_held_out_rows_if_it_has_any(fit):
-    accuracy = fit_accuracy(fit, cross_validated=False)
+    accuracy = score_fit(fit)
     np.testing.assert_array_equal(accuracy.y.time, fit.held_out.y.time)
-    assert needs_cross_validation(fit) == (accuracy.n_events < 100)
+    assert accuracy.folds is None
     with pytest.raises(NotComputable):
-        fit_accuracy(Fit(fit.model), cross_validated=False)
+        score_fit(Fit(fit.model))

@@ -28,7 +28,6 @@ FORECASTS = {
     "alarmist": forecast(TRUE + 2),
     "backwards": forecast(-TRUE),
 }
-FAILS = "; Kernet's probabilities fail the calibration check"
 
 
 @pytest.mark.parametrize(
@@ -47,6 +46,11 @@ FAILS = "; Kernet's probabilities fail the calibration check"
             *("true", "true", "true"),
             "Kernet beats ignoring the features, and cannot be told apart from Cox or XGBoost",
         ),
+        (
+            *("true", "noisy", "useless"),
+            "Kernet beats ignoring the features, and is more accurate than Cox. XGBoost failed to "
+            "learn here, so it is no yardstick",
+        ),
         ("blind", "useless", "blind", "no model ranks records clearly better than chance"),
         (
             *("blind", "true", "true"),
@@ -56,15 +60,16 @@ FAILS = "; Kernet's probabilities fail the calibration check"
         (
             *("alarmist", "noisy", "noisy"),
             "Kernet ranks records better than chance (with worse probabilities than ignoring the "
-            "features), and ranks records better but gives worse probabilities than Cox and XGBoost"
-            + FAILS,
+            "features), and ranks records better but gives worse probabilities than Cox and "
+            "XGBoost",
         ),
     ],
 )
 def test_the_verdict_says_who_wins(kernet, cox, xgboost, expected):
     chosen = {"Kernet": kernet, "No features": "blind", "Cox": cox, "XGBoost": xgboost}
     result = evaluate({name: FORECASTS[key] for name, key in chosen.items()}, Y)
-    assert result.verdict == f"On these rows, {expected}."
+    assert result.verdict.startswith(f"On these rows, {expected}. ")
+    assert ("probabilities are miscalibrated: too high" in result.verdict) == (kernet == "alarmist")
 
 
 @pytest.mark.parametrize(
@@ -72,10 +77,11 @@ def test_the_verdict_says_who_wins(kernet, cox, xgboost, expected):
     [
         ("true", "ranks records better than chance"),
         ("blind", "does not rank records clearly better than chance"),
-        ("backwards", "ranks records worse than chance" + FAILS),
+        ("backwards", "ranks records worse than chance"),
     ],
 )
 def test_a_model_alone_is_set_against_chance(kernet, expected):
     result = evaluate({"Kernet": FORECASTS[kernet]}, Y)
-    assert result.verdict == f"On these rows, Kernet {expected}."
+    assert result.verdict.startswith(f"On these rows, Kernet {expected}. ")
+    assert ("miscalibrated" in result.verdict) == (kernet == "backwards")
     assert result.differences.empty
