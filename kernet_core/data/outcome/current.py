@@ -96,7 +96,10 @@ def current_rows(table: Table, origin: Origin, as_of: str | None = None) -> Curr
         today, gone = courses.each(np.fmax, time[courses.rows]), np.isfinite(event_time[rows])
     else:
         today, gone = now[rows], event_time[rows] < now[rows] + found.day
-    return Current(places[rows], ~gone & ~doubtful[rows], clock, np.fmax(today - clock, 0))
+    # A row with no follow-up yet may well have no status yet, so the one before it speaks.
+    fresh = ~(time[rows] > clock) & ~courses.first[courses.last]
+    doubt = doubtful[rows] & (~fresh | doubtful[np.roll(courses.rows, 1)[courses.last]])
+    return Current(places[rows], ~gone & ~doubt, clock, np.fmax(today - clock, 0))
 
 
 def event_dates(frame: pd.DataFrame, origin: Origin) -> np.ndarray:

@@ -145,7 +145,10 @@ def _check_starts(definition: OutcomeDefinition, dates: Dates, judged: Bools) ->
 def _far_off(
     definition: OutcomeDefinition, dates: Dates, cutoff: float | None, judged: Bools
 ) -> Bools:
-    """Exports write a far-off date, or the day of the export, where there is no end yet."""
+    """Exports write a far-off date, or the day of the export, where there is no end yet.
+
+    Gives the rows with such a date past the cut-off, which are no events after it.
+    """
     timeline, end = dates.timeline, dates.end.values
     ended = judged & ~np.isnan(end)
     if not ended.any():
@@ -155,12 +158,13 @@ def _far_off(
     others = end[ended & ~last]
     before = max(others.max(initial=-np.inf), dates.start.values[judged].max())
     far = len(others) > A_FEW and latest - before > 10 * YEAR / (1 if timeline.dated else DAY)
+    day, shared = timeline.label(latest), last.sum() > A_FEW
+    far = far and (shared or day.endswith(("12-31", "01-01")))
     name = next((name for name, c in dates.columns.items() if (c.values[last] == latest).any()), "")
     if (cutoff is not None and timeline.after(latest, cutoff)) or name in definition.declined:
-        return last & far
+        return last & far & (definition.event is None)
     all_events = definition.event is None and bool((ended & (dates.cause > 0))[judged].all())
-    if far or (last.sum() > A_FEW and all_events and many(last, judged)):
-        day = timeline.label(latest)
+    if far or (shared and all_events and many(last, judged)):
         raise Question(
             name,
             f"'{name}' is {day}, its latest date, in {counted(last.sum(), 'row')}. Does that stand "
@@ -170,4 +174,4 @@ def _far_off(
                 Answer.no(name, "No, it is a real end"),
             ),
         )
-    return last & far
+    return np.zeros_like(last)

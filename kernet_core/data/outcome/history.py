@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.outcome.follow_up import A_FEW, FollowUp
 
 # Calendar months differ by a tenth in length.
 _STEP_TOLERANCE = 0.15
-NEARLY_ALL = 0.95
+NEARLY_ALL, MOST = 0.95, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,10 @@ class Courses:
     @classmethod
     def of(cls, people: Ints, when: Floats, among: Bools) -> "Courses":
         rows = np.flatnonzero(among)
-        # Exports are mostly in time order already, and then one key is enough.
-        rows = rows[np.argsort(people[rows], kind="stable")]
-        first = np.diff(people[rows], prepend=-1) != 0
-        if (np.diff(when[rows]) < 0)[~first[1:]].any():
-            rows = rows[np.lexsort((when[rows], people[rows]))]
-        return cls(rows, first)
+        # One key sorts several times faster than two, above all if it is partly in order.
+        ranks, moments = pd.factorize(when[rows], sort=True)
+        rows = rows[np.argsort(people[rows] * len(moments) + ranks, kind="stable")]
+        return cls(rows, np.diff(people[rows], prepend=-1) != 0)
 
     @property
     def last(self) -> Bools:
@@ -56,7 +55,7 @@ class Courses:
         if not len(gaps := gaps[gaps > 0]):
             return None
         regular = np.abs(gaps / np.median(gaps) - 1) <= _STEP_TOLERANCE
-        return float(np.median(gaps)) if regular.mean() >= 0.8 else None
+        return float(np.median(gaps)) if regular.mean() >= MOST else None
 
     def status_is_final(self, time: Floats, cause: Ints) -> bool:
         """Whether those who had an event have it on every row, though their times differ."""
@@ -100,7 +99,7 @@ def as_history(follow_up: FollowUp, people: Ints, settled: bool) -> FollowUp:
         layout = replace(layout, step=step, final_status=final_status)
     when, cause = courses.first_event(time, follow_up.cause, layout.final_status)
     times, keys = time[courses.rows], order[courses.rows].clip(0)
-    late = keys > when
+    late = (keys > when) | ((keys == when) & (times > when) & (entry is not None))
     empty = (keys >= np.minimum(times, when)) & (keys > 0) & (entry is not None)
     live = np.flatnonzero(~late & ~empty)
     # Of two rows for one moment, a later visit corrects the earlier. A later snapshot could be

@@ -20,6 +20,12 @@ class Answer:
     def no(cls, column: str, label: str = "No, leave it out") -> "Answer":
         return cls(label, {"drop": column})
 
+    @classmethod
+    def giving(cls, role: str, column: str) -> tuple["Answer", ...]:
+        """The answers to whether a column has this role."""
+        yes = cls(f"Yes, that is the {role}", {role: column})
+        return yes, cls("No, it is a feature", {"keep": column}), cls.no(column)
+
     @property
     def arguments(self) -> str:
         return shlex.join(

@@ -25,7 +25,7 @@ _MAX_COLUMNS = 12
 
 def count_question(glimpse: Glimpse) -> Question | None:
     records, rows = glimpse.records, glimpse.rows
-    if records.definition.count or records.definition.id:
+    if records.definition.count:
         return None
     ended = records.given.cause[rows] > 0
     for name, named in glimpse.columns(_PERHAPS):
@@ -34,42 +34,42 @@ def count_question(glimpse: Glimpse) -> Question | None:
         counts = glimpse.frame[name].take(rows).to_numpy(float, na_value=np.nan)
         if not ((counts >= 0) & (counts % 1 == 0)).all() or counts.max() < 2:
             continue
+        # A row with an ID is most likely one person's.
+        named = named and not records.definition.id
+        surely = named and _SURELY.fullmatch(glimpse.words[name]) and (counts > 0).mean() > 0.8
         if (
-            (_SURELY.fullmatch(glimpse.words[name]) and (counts > 0).mean() > 0.8)
-            or _survivors_in_bulk(counts, ended)
+            surely
+            or _survivors_in_bulk(counts, ended, named)
             or (named and _tallied(glimpse, name))
         ):
-            shown = np.r_[
-                np.argsort(-counts)[:3],
-                np.flatnonzero(ended & (counts < np.sort(counts)[-3:][0]))[:4],
-            ]
-            names = [
-                f"{who} × {n:,.0f}"
-                for who, n in zip(glimpse.names(shown), counts[shown], strict=True)
-            ]
-            return Question(
-                name,
-                f"'{name}' looks like a number of units, up to {counts.max():,.0f} in a row. "
-                "Counting such a row once distorts every curve. Does a row stand for that many?",
-                (
-                    Answer("Yes, that is the count", {"count": name}),
-                    Answer("No, it is a feature", {"keep": name}),
-                    Answer.no(name),
-                ),
-                follow_up=glimpse.picture(rows[shown], names, 0.0),
-            )
+            return _question(glimpse, name, counts, ended)
     return None
 
 
-def _survivors_in_bulk(counts: Floats, ended: Bools) -> bool:
-    """A life test lists failures one by one, and the survivors in a few large rows."""
-    if counts.min() < 1 or ended.sum() < 5 or not 0 < (~ended).sum() <= ended.sum():
-        return False
-    return bool(
-        (counts[ended] == 1).mean() >= 0.85
-        and counts[~ended].mean() >= 4
-        and np.median(counts[~ended]) > 1
+def _question(glimpse: Glimpse, name: str, counts: Floats, ended: Bools) -> Question:
+    shown = np.union1d(np.argsort(-counts)[:3], np.flatnonzero(ended)[:4])
+    rows = glimpse.rows[shown]
+    names = [f"{who} × {n:,.0f}" for who, n in zip(glimpse.names(rows), counts[shown], strict=True)]
+    return Question(
+        name,
+        f"'{name}' looks like a number of units, up to {counts.max():,.0f} in a row. Counting such "
+        "a row once distorts every curve. Does a row stand for that many?",
+        Answer.giving("count", name),
+        follow_up=glimpse.picture(rows, names, 0.0),
     )
+
+
+def _survivors_in_bulk(counts: Floats, ended: Bools, named: bool) -> bool:
+    """A life test lists failures singly or in small batches, and survivors in a few large rows."""
+    failures, survivors = counts[ended], counts[~ended]
+    if (
+        counts.min() < 1
+        or len(failures) < 3
+        or not 0 < len(survivors) <= (1 + named) * len(failures)
+    ):
+        return False
+    singly = (failures == 1).mean() >= 0.85 and np.median(survivors) > 1
+    return bool((singly or named) and survivors.mean() >= 4 * failures.mean())
 
 
 def _tallied(glimpse: Glimpse, name: str) -> bool:

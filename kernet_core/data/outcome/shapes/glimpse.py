@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.arrays import Bools, Floats, Ints
+from kernet_core.data.levels import level_label
 from kernet_core.data.names import name_words, named_like_id
 from kernet_core.data.outcome.entries import read_entries
+from kernet_core.data.outcome.history import NEARLY_ALL, Courses
 from kernet_core.data.outcome.records import Records
 from kernet_core.data.read.table import Table, holds_dates
 from kernet_core.errors import KernetError
@@ -36,9 +38,15 @@ class Sharing:
     rows: Ints
     people: Ints
 
+    def courses(self, when: Floats) -> Courses:
+        """The people with several rows. Its `rows` are positions in these."""
+        return Courses.of(self.people, when, np.bincount(self.people)[self.people] > 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Glimpse:
+    """`rows` is drawn from the rows that are kept. `usable` includes the repeats that are not."""
+
     records: Records
     usable: Bools
     rows: Ints
@@ -46,7 +54,7 @@ class Glimpse:
     @classmethod
     def of(cls, records: Records) -> "Glimpse":
         usable = records.given.usable
-        rows = np.flatnonzero(usable)
+        rows = np.flatnonzero(records.follow_up.usable)
         return cls(
             records, usable, rows[sample_rows(len(rows), SAMPLE_ROWS, np.random.default_rng(0))]
         )
@@ -109,17 +117,30 @@ class Glimpse:
                 found.append(Sharing(name, trusted, rows, people))
         return found
 
+    def agree(self, shared: Sharing, time: Floats, *others: np.ndarray) -> bool:
+        """Whether each person's rows agree. Sharing a study's last day proves nothing."""
+        courses = shared.courses(time)
+        same = np.all([courses.gaps(column) == 0 for column in (time, *others)], axis=0)
+        telling = time[courses.rows[~courses.last]] < time.max()
+        return holds(same) and telling.sum() >= 2 and holds(same[telling])
+
+    def ids(self, shared: Sharing, rows: Ints) -> list[str]:
+        return [level_label(value) for value in self.frame[shared.column].take(rows)]
+
     def picture(
         self, rows: Ints, names: object, entry: Floats | float, time: Floats | None = None
     ) -> pd.DataFrame:
         """The follow-up of the first few of these people, for a `Question`."""
         given = self.records.given
+        time = given.time[rows] if time is None else time
+        # A row that is cut short by the next visit does not end in the event.
+        ended = (given.cause[rows] > 0) & (time >= given.time[rows])
         shown = pd.DataFrame(
             {
                 "person": names,
                 "entry": entry,
-                "time": given.time[rows] if time is None else time,
-                "ended": given.cause[rows] > 0,
+                "time": time,
+                "ended": ended,
             }
         )
         return shown[shown["person"].isin(shown["person"].unique()[:_PEOPLE_PICTURED])]
@@ -129,3 +150,7 @@ class Glimpse:
         if name := self.records.definition.id:
             return [f"{name} {value}" for value in self.frame[name].take(rows)]
         return [f"Record {number}" for number in range(1, len(rows) + 1)]
+
+
+def holds(found: Bools, share: float = NEARLY_ALL) -> bool:
+    return bool(len(found) and found.mean() >= share)

@@ -17,13 +17,11 @@ ENTRY_NAME = re.compile(
     r"entry|\b(enter(ed)?|t?start|begin|t ?0|time ?0|trunc\w*|enrol\w*|recruit\w*|consent\w*"
     r"|inclusion|regist\w+|referr\w+|first (seen|observed)|(observed|followed) from|delay\w*)\b"
 )
-_TIME_WORDS = r"time|age|date|dt|day|week|month|year|yr|hour|tenure|cycle"
-_ONLY_A_TIME = re.compile(
-    rf"(({ENTRY_NAME.pattern}|({_TIME_WORDS})s?|at|of|to|in|on|study|left|late|num|obs) ?)+"
-)
+_SURELY = re.compile(r"((late|study|delayed) )?(entry|enter|t?start|t ?0|time ?0)( time)?")
+_LATEST = re.compile(r"\b(last|latest|current|period)\b")
 # What happened on the way is also bounded by the follow-up.
 _ON_THE_WAY = re.compile(
-    r"\b(last|latest|since|to|until|first|total|count|n|num|number|used|active|paid|visits?"
+    r"\b(since|to|until|first|total|count|n|num|number|used|active|paid|visits?"
     r"|relapse|recurrence|progression|response|rfs|pfs|dfs|treatment|stay|los)\b"
 )
 _PAIRED_ROWS = 500
@@ -52,11 +50,7 @@ def entry_question(glimpse: Glimpse) -> Question | None:
                 f"'{name}' comes before the end of follow-up, like a time of entry. If people were "
                 "followed only from then, those who had the event sooner are missing, and ignoring "
                 f"that makes survival look better. Did follow-up begin at '{name}'?",
-                (
-                    Answer("Yes, that is the entry", {"entry": name}),
-                    Answer("No, it is a feature", {"keep": name}),
-                    Answer.no(name),
-                ),
+                Answer.giving("entry", name),
                 follow_up=glimpse.picture(
                     rows[shown], glimpse.names(rows[shown]), entry[shown].clip(0)
                 ),
@@ -68,17 +62,22 @@ def _bounds_the_time(entry: Floats, time: Floats, ended: Bools, words: str, name
     """Any small number is below a time in days. An entry is so by more than chance."""
     # The number of rows that would end before their entry, were the two unrelated.
     by_chance = np.searchsorted(np.sort(time), entry[entry > 0]).sum() / len(time)
-    if named:
-        before = ((entry <= time).mean() >= NEARLY_ALL) and (entry < time).mean() > 0.5
-        tight = by_chance >= 5 + 3 * (entry > time).sum()
-        plain = _ONLY_A_TIME.fullmatch(words) and "age" not in words
-        return bool(
-            before and (tight or (plain and by_chance >= (entry > time).sum() and by_chance))
-        )
-    if _ON_THE_WAY.search(words) or not ((entry >= 0) & (entry < time)).all():
+    if named and not _LATEST.search(words):
+        before = (entry <= time).mean() >= NEARLY_ALL and (entry < time).mean() > 0.5
+        tight = by_chance >= 4 + 3 * (entry > time).sum()
+        return bool(before and (tight or _SURELY.fullmatch(words)))
+    if (
+        _ON_THE_WAY.search(words)
+        or _LATEST.search(words)
+        or not ((entry >= 0) & (entry < time)).all()
+    ):
         return False
+    # Some followed from the start and the others from odd moments is the mark of an entry.
+    mixed = (entry == 0).mean() > 0.1 and (entry[entry > 0] % 1 > 0).mean() > 0.9
     tight = by_chance >= max(10, len(time) / 20)
-    return bool(tight and abs(_conditional_tau(entry[ended], time[ended])) < 0.15)
+    return bool(
+        tight and abs(_conditional_tau(entry[ended], time[ended])) < (0.5 if mixed else 0.15)
+    )
 
 
 def _conditional_tau(entry: Floats, time: Floats) -> float:
@@ -88,9 +87,7 @@ def _conditional_tau(entry: Floats, time: Floats) -> float:
     """
     entry, time = entry[:_PAIRED_ROWS], time[:_PAIRED_ROWS]
     together = np.maximum.outer(entry, entry) < np.minimum.outer(time, time)
-    signs = (np.sign(np.subtract.outer(entry, entry)) * np.sign(np.subtract.outer(time, time)))[
-        together
-    ]
+    signs = np.sign(np.subtract.outer(entry, entry) * np.subtract.outer(time, time))[together]
     return float(signs.sum() / np.abs(signs).sum()) if np.abs(signs).sum() > 100 else 1.0
 
 
