@@ -6,9 +6,11 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from kernet_core.analysis.design import Design
 from kernet_core.analysis.groups.grouping import Groups
+from kernet_core.analysis.groups.linkage import SETTLED
+from kernet_core.analysis.horizons import horizons_text
 from kernet_core.analysis.predict.scorer import Scorer
-from kernet_core.analysis.training import Design
 from kernet_core.data.examples.catalogue import EXAMPLES
 from kernet_core.data.features.kinds import number_label
 from kernet_core.data.features.screening import screen
@@ -22,24 +24,27 @@ _SPECIAL_IN_QUOTES = re.compile(r'["“”„$`\\!]|%.*%')
 
 
 def fit_command(design: Design, groups: Groups, horizons: Iterable[float]) -> str:
-    cohort, features = design.cohort, design.selection.features
-    screened = screen(cohort)
-    options = cohort_options(cohort) | {
-        "keep": [name for name in features if name in screened],
-        "drop": [name for name in design.selection.excluded if name not in screened],
-        "seed": str(design.seed),
+    is_update = groups.grouping.carried_over
+    grouping = {
+        "linkage": groups.linkage != SETTLED and groups.linkage,
+        "groups": groups.n_groups,
+    }
+    options = cohort_options(design.cohort) | _feature_options(design, name_all=is_update)
+    options |= {
+        "seed": design.seed,
         "set": [
             f"{name}={value if isinstance(value, str) else json.dumps(value)}"
             for name, value in changed_settings(groups).items()
         ],
-        "linkage": groups.linkage != "ward" and groups.linkage,
-        "groups": str(groups.n_groups),
+        "hold_out": design.hold_out,
+        "split": design.split_column,
+        **({"update": "earlier.kernet"} if is_update else grouping),
         "name": [] if groups.has_default_names else groups.names,
-        "at": ",".join(map(number_label, horizons)),
+        "at": horizons_text(horizons),
         "output": MODEL_NAME,
         "report": "report.html",
     }
-    return command_line(["fit", file_argument(cohort.table.name)], options)
+    return command_line(["fit", file_argument(design.cohort.table.name)], options)
 
 
 def predict_command(scorer: Scorer, file_name: str) -> str:
@@ -97,6 +102,22 @@ def spellings(command: str) -> dict[str, str]:
         )
     }
     return spelled if len(set(spelled.values())) > 1 else {"": command}
+
+
+def _feature_options(design: Design, name_all: bool) -> dict[str, list[str]]:
+    """Where the features differ from screening's. An update would take its earlier model's."""
+    cohort, definition = design.cohort, design.cohort.definition
+    screened, used = screen(cohort), set(design.selection.features)
+    named = [
+        name
+        for name in cohort.frame
+        if name not in (*definition.sources, definition.id)
+        and (name_all or name in definition.declined or (name in used) == (name in screened))
+    ]
+    return {
+        "keep": [name for name in named if name in used],
+        "drop": [name for name in named if name not in used],
+    }
 
 
 def _quoted(word: str, quote: Callable[[str], str]) -> str:

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -16,6 +15,7 @@ from kernet_core.analysis.accuracy.validation import Validation
 from kernet_core.analysis.groups.descriptions import Describer
 from kernet_core.analysis.groups.findings import OUTLIER_PEOPLE
 from kernet_core.analysis.groups.grouping import Groups
+from kernet_core.analysis.groups.populations import StoredCounts
 from kernet_core.analysis.training import Fit
 from kernet_core.charts import tables
 from kernet_core.charts.chart import Chart
@@ -38,32 +38,37 @@ def fit_report(fit: Fit, groups: Groups, accuracy: Accuracy, horizons: Sequence[
     design, held_out = fit.design, fit.held_out
     if design is None or held_out is None:
         raise NotComputable("A report needs held-out rows. Train on a file first.")
-    training_rows, held_out_rows = design.split
-    split = {"Training rows": len(training_rows), "Held-out rows": len(held_out_rows)}
-    flow = pd.concat([design.cohort.flow, pd.DataFrame(split.items(), columns=["step", "rows"])])
     return _render(
         design.cohort,
         groups,
-        group_parts(groups, held_out, fit.describer, horizons),
+        group_parts(groups, held_out, fit.describer, horizons, fit=fit),
         accuracy_parts(accuracy, groups, horizons),
         title="Survival analysis",
-        flow=flow,
+        flow=design.cohort.flow,
+        split=fit.sentence,
         excluded=design.exclusions,
-        methods=training_methods(design, groups, cross_validated=accuracy.folds is not None),
+        methods=training_methods(design, groups),
         command=fit_command(design, groups, horizons),
         drift=None,
     )
 
 
-def validation_report(validation: Validation, groups: Groups, horizons: Sequence[float]) -> str:
-    rows = validation.rows
+def validation_report(
+    validation: Validation,
+    groups: Groups,
+    horizons: Sequence[float],
+    describer: Describer | None = None,
+) -> str:
+    """The groups keep the descriptions that were saved with the model, or those of `describer`."""
+    describer = describer or Describer.of(StoredCounts(groups.model))
     return _render(
         validation.cohort,
         groups,
-        group_parts(groups, rows, Describer.of(rows), horizons),
+        group_parts(groups, validation.rows, describer, horizons),
         accuracy_parts(validation.accuracy, groups, horizons),
         title="Validation",
         flow=validation.cohort.flow,
+        split="",
         excluded={},
         methods=validation_methods(groups),
         command=validate_command(validation.cohort),

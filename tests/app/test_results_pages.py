@@ -28,7 +28,7 @@ def test_training_survives_a_page_switch(loaded, held_training):
     loaded.go("clusters").run()
     assert "A model is being trained" in loaded.text
     held_training.set()
-    assert "differ in the held-out rows" in loaded.run().text
+    assert "Group A" in loaded.run().text
 
 
 def test_training_can_be_cancelled_and_started_again(loaded, held_training):
@@ -67,14 +67,6 @@ def test_a_variant_of_the_paper_shows_its_fine_tuned_curves(loaded):
     assert "not head counts" in loaded.open("record").text
 
 
-def test_groups_can_be_counted_opened_and_seen_on_training_rows(trained):
-    text = trained.open("clusters").set("number_input", "Number of groups", 2).text
-    assert ("Group B" in text, "Group C" in text, "log-rank" in text) == (True, False, True)
-    assert "Cluster " in trained.set("button_group", "Show", "Inside a group").text
-    text = trained.set("button_group", "Rows", "Training").text
-    assert ("test nothing" in text, "log-rank" in text) == (True, False)
-
-
 def test_names_follow_to_every_page(trained):
     trained.open("clusters").set("number_input", "Number of groups", 2)
     for number, name in enumerate(["Frail", "Robust"], start=1):
@@ -107,13 +99,6 @@ def test_a_what_if_shows_both_risks_and_flags_a_wild_value(trained, clinic):
     )
     assert f"{old:.1%} → **{new:.1%}**" in trained.text
     assert "outside the training range" in trained.text
-
-
-def test_the_gaussian_process_joins_each_page_on_request(trained):
-    trained.open("record", "Second opinion").click("Fit the Gaussian process")
-    assert "The two models" in trained.text
-    assert "Gaussian process" in trained.open("accuracy").text
-    assert len(trained.open("accuracy", "Effects over time").app.get("vega_lite_chart")) >= 4
 
 
 def test_the_top_of_the_scored_list_can_be_explained(trained):

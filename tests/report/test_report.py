@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import kernet_core as kc
-from kernet_core.analysis.accuracy.review import fit_accuracy
 from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.report.command import fit_command
@@ -26,8 +25,8 @@ def groups(fit):
 
 
 @pytest.fixture(scope="module")
-def accuracy(fit):
-    return fit_accuracy(fit, cross_validated=False)
+def accuracy(study):
+    return study.accuracy
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +41,7 @@ def test_it_holds_every_part_with_the_pages_numbers(report, fit, groups, accurac
         assert f"{survival:.1%}" in report
     assert accuracy.verdict in report
     assert f"Kernet {kc.__version__}" in report
-    assert "675 for training and 225 held out" in report
+    assert fit.sentence in report
 
 
 def test_it_opens_offline_and_runs_nothing(report):
@@ -54,13 +53,15 @@ def test_it_names_nobody(report):
     assert not re.search(r"\bP\d{3}\b", report)
 
 
-def test_a_group_of_a_few_people_is_not_profiled(fit, accuracy):
+def test_a_group_of_a_few_people_is_not_profiled(clinic_file):
+    options = {"time": "days", "event": "status", "event_value": "dead", "id": "patient_id"}
+    study = kc.study(clinic_file, **options, hold_out=0.25, linkage="ward", groups=2)
+    fit, model = study.fit, study.groups.model
     sizes = np.bincount(fit.held_out.clusters)
     tiny = int(np.flatnonzero((sizes > 0) & (sizes < 5))[0])
-    model = kc.superclusters(fit.model, 2).model
     of_cluster = tuple(int(cluster != tiny) for cluster in range(model.n_clusters_))
-    model = with_context(model, grouping=replace(Groups(model).grouping, of_cluster=of_cluster))
-    report = fit_report(fit, Groups(model), accuracy, HORIZONS)
+    model = with_context(model, grouping=replace(study.groups.grouping, of_cluster=of_cluster))
+    report = fit_report(fit, Groups(model), study.accuracy, HORIZONS)
     assert "fewer than 5 people: Group A" in report
     assert f"=\u00a0{225 - sizes[tiny]})" in report
     assert "=\u00a0225)" not in report

@@ -1,26 +1,20 @@
 """An open study with the user's groups, and the results worked out for it so far."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from kernet_core.analysis.groups.cluster_map import cluster_table
 from kernet_core.analysis.groups.descriptions import Description
 from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.grouping import (
     ClusterSets,
     Groups,
-    cut_tree,
-    grow_tree,
     superclusters,
 )
-from kernet_core.analysis.groups.linkage import Tree
 from kernet_core.analysis.groups.populations import Population
 from kernet_core.analysis.horizons import usual_horizons
 from kernet_core.analysis.record.records import Records
 from kernet_core.analysis.training import Fit
+from kernet_core.data.read.reading import Upload
 from kernet_core.data.read.table import Table, digest_of
 from kernet_core.progress import ProgressCallback
 from kernet_core.storage.context import with_context
@@ -28,6 +22,7 @@ from kernet_core.ui.state.earlier import Naming
 from kernet_core.ui.state.jobs import Job, Result
 from kernet_core.ui.state.memo import Home, Memo
 from kernet_core.workflow.study import Study
+from kernet_core.workflow.train import Training
 
 if TYPE_CHECKING:
     from kernet_core.data.outcome.cohort import Cohort
@@ -36,15 +31,19 @@ _MOST_RESULTS = 48
 
 
 class Analysis(Home):
+    """`training` holds the settings that made the model, if it was made here or restored."""
+
     def __init__(
-        self, fit: Fit, name: str, groups: Groups | None = None, made_with: str = ""
+        self, fit: Fit, name: str, groups: Groups | None = None, training: Training | None = None
     ) -> None:
         super().__init__()
-        self.fit, self.name, self.made_with = fit, name, made_with
+        self.fit, self.name, self.training = fit, name, training or Training()
         self.groups = groups or superclusters(fit.model)
-        self.horizons = usual_horizons(fit.model)
+        saved = self.groups.grouping.summary
+        self.horizons = list(saved.horizons) if saved else usual_horizons(fit.model)
         self.records = Records(fit.design) if fit.design else None
         self.to_score: Table | None = None
+        self.to_validate: tuple[Upload, Table] | None = None
         self.wants_second_opinion = False
         self.memo = Memo(_MOST_RESULTS)
         self.jobs: dict[str, tuple[Hashable, Job[Any]]] = {}
@@ -57,6 +56,8 @@ class Analysis(Home):
         if self.records:
             self.records.prepare()
         self.descriptions(self.findings(self.fit.shown, self.groups.sets))
+        if self.fit.refits:
+            self.fit.stability(self.groups)
         return self
 
     @property
@@ -83,16 +84,14 @@ class Analysis(Home):
                 self.keep(self.groups.rename(naming.names))
 
     def is_same(self, other: "Analysis") -> bool:
-        return self.made_with == other.made_with and self.fit.same_fit(other.fit)
+        return self.training.update is other.training.update and self.fit.same_fit(other.fit)
 
     def relabel(self, cohort: "Cohort") -> None:
         """Take the time unit's name from this cohort, which is otherwise the one trained on."""
-        design = self.fit.design
-        if design is None or cohort.definition.unit == self.fit.unit:
+        if self.fit.design is None or cohort.definition.unit == self.fit.unit:
             return
-        model = with_context(self.fit.model, origin=cohort.origin)
-        self.fit = replace(self.fit, model=model, design=replace(design, cohort=cohort))
-        self.records = Records(replace(design, cohort=cohort))
+        self.fit = self.fit.relabelled(cohort)
+        self.records = self.fit.design and Records(self.fit.design)
         self._groupings = {
             key: Groups(with_context(groups.model, origin=cohort.origin))
             for key, groups in self._groupings.items()
@@ -102,20 +101,10 @@ class Analysis(Home):
         self.memo = Memo(_MOST_RESULTS)
         self.close()
 
-    @property
-    def clusters(self) -> pd.DataFrame:
-        groups = self.groups
-        return self.memo(
-            ("clusters", groups.linkage, groups.n_groups), lambda: cluster_table(groups)
-        )
-
-    def tree(self, linkage: str) -> Tree:
-        return self.memo(("tree", linkage), lambda: grow_tree(self.fit.model, linkage))
-
     def regroup(self, n_groups: int, linkage: str) -> None:
         """Each grouping keeps its names, so looking at another one loses none."""
         known = self._groupings.get((linkage, n_groups))
-        self.keep(known or cut_tree(self.fit.model, self.tree(linkage), linkage, n_groups))
+        self.keep(known or superclusters(self.fit.model, n_groups, linkage))
 
     def keep(self, groups: Groups) -> None:
         self.groups = self._groupings[groups.linkage, groups.n_groups] = groups

@@ -1,8 +1,9 @@
 """A table, and the choices made about it so far."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.data.outcome.suggestions import suggest_outcome
@@ -14,7 +15,14 @@ from kernet_core.ui.state.earlier import Earlier, Naming
 from kernet_core.ui.state.memo import Home, Memo, new_key
 
 if TYPE_CHECKING:
-    from kernet_core.analysis.training import Design
+    from kernet_core.analysis.design import Design
+    from kernet_core.models.kernet.estimator import SurvivalKernet
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    name: str
+    model: "SurvivalKernet"
 
 
 @dataclass(eq=False)
@@ -22,7 +30,8 @@ class Draft(Home):
     """An example has no `source` to read again. `settings` is the home of the Train page's choices.
 
     `confirmed` is the digest of the cohort that the user last confirmed, and `offer` holds the
-    choices made for this file on an earlier day, until they are taken or refused.
+    choices made for this file on an earlier day, until they are taken or refused. `replaced` is
+    the model that was open before this table, which the user may choose as the one `to_update`.
     """
 
     table: Table
@@ -35,6 +44,8 @@ class Draft(Home):
     settings: Home = field(default_factory=Home)
     namings: dict[str, Naming] = field(default_factory=dict)
     offer: Earlier | None = None
+    replaced: NamedModel | None = None
+    to_update: NamedModel | None = None
     memo: Memo = field(default_factory=lambda: Memo(6))
 
     def __post_init__(self) -> None:
@@ -64,6 +75,15 @@ class Draft(Home):
         self.start_over(earlier.definition, dict(earlier.overruled))
         self.settings, self.namings = Home(choices=dict(earlier.settings)), dict(earlier.namings)
         self.offer = None
+
+    def adopt(self, design: "Design", screened: Container[str], settings: dict[str, Any]) -> None:
+        """Take the choices that a restored model was made with."""
+        cohort, used = design.cohort, set(design.selection.features)
+        overruled = {
+            name: name in used for name in cohort.frame if (name in used) == (name in screened)
+        }
+        self.start_over(cohort.definition, overruled)
+        self.design, self.confirmed, self.settings = design, cohort.digest, Home(choices=settings)
 
     def read_again(self, options: ReadOptions) -> bool:
         """Whether these options gave a new table. If they fail, it stays as it was."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kernet_core.ui.state import earlier
-from kernet_core.ui.state.draft import Draft as Draft
+from kernet_core.ui.state.draft import Draft, NamedModel
 from kernet_core.ui.state.jobs import Job
 from kernet_core.ui.state.memo import Home, new_key
 
@@ -101,6 +101,8 @@ class Workspace:
     def _use(self, draft: Draft) -> None:
         trained = self.analysis and self.analysis.fit.design
         if not (trained and draft.design and draft.design.same_data(trained)):
+            if self.analysis:
+                draft.replaced = NamedModel(self.analysis.name, self.analysis.groups.model)
             self._drop_results()
         if draft.offer:
             draft.namings = draft.offer.namings | draft.namings  # Passing over it loses no names.

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from kernet_core.analysis.training import Design
+from kernet_core.analysis.design import Design
 from kernet_core.charts.interactive import loss_figure
 from kernet_core.phrases import counted
 from kernet_core.progress import Progress, ProgressCallback, Tracker
@@ -14,7 +14,7 @@ from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.state.draft import Draft
 from kernet_core.ui.state.jobs import Job
 from kernet_core.ui.state.workspace import Workspace
-from kernet_core.ui.views.train_settings import method_words, training_form
+from kernet_core.ui.views.train_settings import method_words, plan_words, training_form
 from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.cards import figure_card
 from kernet_core.ui.widgets.shell import go_to
@@ -29,14 +29,13 @@ def offer_training(workspace: Workspace, draft: Draft, design: Design) -> None:
     st.markdown(f"**{literal(cohort.table.name)}**: {literal(cohort.sentence)}, with {features}.")
     above = st.container()
     with st.expander("Method and settings"):
-        training = training_form(draft.settings)
-    method = method_words(training)
-    above.markdown(
-        f"Training will use **{literal(method)}**. A quarter of the rows is held out from all "
-        "fitting and tuning, to test the model on.",
-        help=glossary.HELD_OUT,
-    )
-    is_done = analysis and not workspace.results_are_old and analysis.made_with == method
+        training = training_form(draft, design)
+    if training is None:
+        above.info("Finish your choices under Method and settings.")
+        return
+    above.markdown(f"Training will use **{literal(method_words(training))}**.")
+    above.markdown(literal(plan_words(training, draft, design)))
+    is_done = analysis and not workspace.results_are_old and analysis.training == training
     if analysis and not is_done and not analysis.groups.has_default_names:
         above.caption("A new model has new groups. Your names return if you train this one again.")
     if above.button(
@@ -64,8 +63,8 @@ def show_training(workspace: Workspace) -> None:
     is_fresh = not (job and (job.error or job.cancelled))
     if analysis and workspace.results_are_old:
         st.warning(
-            f"The open model, made with {literal(analysis.made_with)}, is from before your last "
-            "change on the Data page. Train again."
+            f"The open model, made with {literal(method_words(analysis.training))}, is from "
+            "before your last change on the Data page. Train again."
         )
     elif analysis:
         _model(analysis, is_fresh)
@@ -93,15 +92,17 @@ def _job(draft: Draft, design: Design, training: Training) -> Job[Analysis]:
     def work(progress: ProgressCallback) -> Analysis:
         fit, groups = train(design, training, Tracker(progress).part(0, 0.9).forward)
         progress(Progress("Placing every record in its cluster", 0.9))
-        analysis = Analysis(fit, design.cohort.table.name, groups, method_words(training))
-        analysis.name_as(namings.get(analysis.model_key))
+        analysis = Analysis(fit, design.cohort.table.name, groups, training)
+        if training.update is None:
+            analysis.name_as(namings.get(analysis.model_key))
         return analysis.prepare()
 
     return Job(work)
 
 
 def _model(analysis: Analysis, is_fresh: bool) -> None:
-    model, made = analysis.fit.model, f"was made with {literal(analysis.made_with)}."
+    model, method = analysis.fit.model, method_words(analysis.training)
+    made = literal(f"was made with {method}. {analysis.fit.sentence}")
     if is_fresh:
         st.success(f"The model is ready. It {made}", icon=":material/check_circle:")
     else:

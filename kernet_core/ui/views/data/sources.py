@@ -14,11 +14,11 @@ from kernet_core.data.outcome.suggestions import suggest_outcome
 from kernet_core.data.read.options import ReadOptions
 from kernet_core.data.read.reading import Upload, load_table
 from kernet_core.errors import KernetError
-from kernet_core.phrases import quoted_list
+from kernet_core.phrases import quoted_list, texts
 from kernet_core.storage.context import context_of
 from kernet_core.ui import FILE_VARIABLE
 from kernet_core.ui.state import earlier
-from kernet_core.ui.state.browsers import BROWSERS, current_workspace
+from kernet_core.ui.state.browsers import BROWSERS
 from kernet_core.ui.state.draft import Draft
 from kernet_core.ui.state.jobs import import_slow_libraries
 from kernet_core.ui.state.memo import Home, new_key
@@ -31,6 +31,15 @@ if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
 UPLOAD_HELP = "CSV, TSV, gzip, Excel, Parquet, SAS, SPSS or Stata. It stays on this machine."
+_ENCODINGS = (
+    "utf-8",
+    "windows-1252",
+    "windows-1250",
+    "windows-1251",
+    "shift-jis",
+    "gb18030",
+    "utf-16",
+)
 _MARKS: dict[Any, str] = {None: "Work it out", ".": "Point (1.5)", ",": "Comma (1,5)"}
 
 
@@ -66,18 +75,10 @@ def reading_form(draft: Draft) -> None:
     table = draft.table
     options = _reading_choices(draft, table.options)
     if len(table.sheets) > 1:
-        key = remembered(draft, "sheet", table.options.sheet)
+        key = remembered(draft, "sheet", table.sheet)
         sheet = st.selectbox("Sheet", table.sheets, key=key, width=320)
-        options = (
-            options if sheet == table.options.sheet else replace(options, sheet=sheet, types={})
-        )
+        options = options if sheet == table.sheet else replace(options, sheet=sheet, types={})
     read_again(draft, options)
-
-
-def reading_choices(options: ReadOptions, sheets: tuple[str, ...], key: str) -> ReadOptions:
-    if draft := current_workspace().draft:
-        reading_form(draft)
-    return options
 
 
 def read_again(draft: Draft, options: ReadOptions) -> None:
@@ -98,8 +99,19 @@ def _reading_choices(home: Home, options: ReadOptions) -> ReadOptions:
         )
         key = remembered(home, "decimal", _MARKS[options.decimal])
         mark = st.selectbox("Decimal mark", _MARKS.values(), key=key)
+        key = remembered(home, "encoding", options.encoding)
+        encoding = st.selectbox(
+            "Text encoding",
+            dict.fromkeys([*_ENCODINGS, *texts(home.choices["encoding"])]),
+            None,
+            key=key,
+            help="Choose or type one if letters with accents look wrong.",
+            placeholder="Work it out",
+            accept_new_options=True,
+        )
     return replace(
         options,
+        encoding=encoding,
         blanks=tuple(filter(None, map(str.strip, typed.split(";")))),
         decimal=next(decimal for decimal, name in _MARKS.items() if name == mark),
     )
@@ -210,7 +222,10 @@ def _complete_saved_model(workspace: Workspace, data: Upload | Path | Draft) -> 
 
 def _restore(workspace: Workspace, model: "SurvivalKernet", data: Upload | Path | Draft) -> bool:
     """Bring back the whole analysis, if this is the file or the example that the model learned."""
-    from kernet_core.ui.state.restoring import restored
+    from kernet_core.data.features.screening import screen
+    from kernet_core.ui.state.analysis import Analysis
+    from kernet_core.ui.views.train_settings import choices_for, training_of
+    from kernet_core.workflow.restore import restore
 
     origin = context_of(model).origin
     with suppress(KernetError):
@@ -219,7 +234,11 @@ def _restore(workspace: Workspace, model: "SurvivalKernet", data: Upload | Path 
         else:
             table = load_table(data, replace(origin.reading, earlier_file=None))
             draft = Draft(table, data, origin.outcome)
-        workspace.open_analysis(restored(model, draft), draft)
+        fit, groups = restore(model, draft.table)
+        assert fit.design is not None
+        training = training_of(groups)
+        draft.adopt(fit.design, screen(fit.design.cohort), choices_for(training))
+        workspace.open_analysis(Analysis(fit, draft.table.name, groups, training).prepare(), draft)
         return True
     return False
 
