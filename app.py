@@ -14,6 +14,7 @@ PAGES = {
     "clusters": ":material/bubble_chart:",
     "record": ":material/person_search:",
     "accuracy": ":material/target:",
+    "validation": ":material/fact_check:",
     "score": ":material/format_list_numbered:",
     "report": ":material/description:",
 }

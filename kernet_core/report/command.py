@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kernet_core.analysis.design import Design
 from kernet_core.analysis.groups.grouping import Groups
@@ -16,6 +16,9 @@ from kernet_core.data.features.kinds import number_label
 from kernet_core.data.features.screening import screen
 from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.phrases import texts
+
+if TYPE_CHECKING:
+    from kernet_core.analysis.accuracy.results import Accuracy
 
 MODEL_NAME = "model.kernet"
 # PowerShell reads a bare 0.10 or 1kb as a number, and splits a dashed word at a dot or colon.
@@ -55,8 +58,14 @@ def predict_command(scorer: Scorer, file_name: str) -> str:
     )
 
 
-def validate_command(cohort: Cohort) -> str:
-    options = cohort_options(cohort) | {"report": "validation.html"}
+def validate_command(cohort: Cohort, accuracy: "Accuracy") -> str:
+    options = cohort_options(cohort) | {
+        "drop": [name for name in cohort.definition.declined if name in cohort.frame],
+        "at": horizons_text(accuracy.horizons),
+        "compare": accuracy.compared,
+        "by": accuracy.subgroup_column,
+        "report": "validation.html",
+    }
     return command_line(["validate", MODEL_NAME, file_argument(cohort.table.name)], options)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from kernet_core.analysis.accuracy.comparison import Accuracy
+from kernet_core.analysis.accuracy.results import Accuracy
 from kernet_core.analysis.accuracy.validation import Validation
 from kernet_core.analysis.groups.descriptions import Describer
 from kernet_core.analysis.groups.findings import OUTLIER_PEOPLE
@@ -71,7 +71,7 @@ def validation_report(
         split="",
         excluded={},
         methods=validation_methods(groups),
-        command=validate_command(validation.cohort),
+        command=validate_command(validation.cohort, validation.accuracy.at(horizons)),
         drift=drift_table(validation.drift.head(15)),
     )
 

@@ -44,7 +44,6 @@ class Analysis(Home):
         self.records = Records(fit.design) if fit.design else None
         self.to_score: Table | None = None
         self.to_validate: tuple[Upload, Table] | None = None
-        self.wants_second_opinion = False
         self.memo = Memo(_MOST_RESULTS)
         self.jobs: dict[str, tuple[Hashable, Job[Any]]] = {}
         self._groupings = {(self.groups.linkage, self.groups.n_groups): self.groups}
