@@ -1,19 +1,20 @@
-"""Score records with the model as it stands, and test it on a file with outcomes."""
+"""Forecast a file with the model as it stands: the events to expect, and a list to act on."""
 
 from kernet_core.ui.widgets.shell import open_analysis, open_tab
 
 analysis = open_analysis("Score")
 
 # This brings in scikit-learn, which a page opened too early should not wait for.
-from kernet_core.ui.views import score as view  # noqa: E402
+from kernet_core.ui.views.score import forecasts  # noqa: E402
+from kernet_core.ui.views.score.file import choose_table  # noqa: E402
 from kernet_core.ui.views.validation import show_validation  # noqa: E402
 
-if table := view.choose_table(analysis):
+if table := choose_table(analysis):
     with open_tab(["Scored list", "Differences from training", "Validation"]) as shown:
-        match shown:
-            case "Scored list":
-                view.show_scores(analysis, table)
-            case "Differences from training":
-                view.show_drift(analysis, table)
-            case "Validation":
-                show_validation(analysis, table)
+        if shown == "Validation":
+            show_validation(analysis, table)
+        elif prediction := forecasts.forecast(analysis, table):
+            if shown == "Scored list":
+                forecasts.show_list(analysis, table, prediction)
+            else:
+                forecasts.show_drift(prediction)

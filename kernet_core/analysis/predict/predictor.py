@@ -1,15 +1,17 @@
-"""One output row per record: risks, group, leading clusters and support."""
+"""One output row per record: its group, risks, support and leading clusters."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.groups.grouping import Groups
-from kernet_core.analysis.predict.activity import HAD_EVENT, OTHER_STATUS, activity
-from kernet_core.analysis.predict.matching import reading_like_training
+from kernet_core.analysis.predict.activity import Standing
+from kernet_core.analysis.predict.levels import mapped, parse_maps
+from kernet_core.analysis.predict.request import Request
+from kernet_core.analysis.predict.totals import Active
 from kernet_core.analysis.record.support import (
     FEW_RECORDS,
     join_reasons,
@@ -18,144 +20,174 @@ from kernet_core.analysis.record.support import (
 )
 from kernet_core.arrays import Floats
 from kernet_core.data.features.kinds import number_label
-from kernet_core.data.outcome.definition import OutcomeDefinition
-from kernet_core.data.outcome.durations import stated_date
-from kernet_core.data.outcome.suggestions import time_survived
-from kernet_core.data.read.options import ReadOptions
-from kernet_core.data.rows import as_frame
-from kernet_core.errors import FeatureError, SettingError
+from kernet_core.data.rows import CLOCK
 from kernet_core.models.kernet.net import row_blocks
-from kernet_core.phrases import quoted_list
 from kernet_core.storage.context import context_of
 
 N_LEADING = 3
+BLANK_VALUE = "the value is blank or no number, and counts as 0"
 _BATCH_CELLS = 2**17
+_LEADING = [f"{what}_{n + 1}" for n in range(N_LEADING) for what in ("cluster", "share")]
+
+
+def column_at(what: str, horizon: float) -> str:
+    """The name of an output column, such as risk_30."""
+    return f"{what}_{number_label(horizon)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Forecasts:
+    """The output for some rows, with the features as the model saw them.
+
+    `active` holds the figures of the rows that count in totals and lists, which `counted` finds.
+    """
+
+    table: pd.DataFrame
+    features: pd.DataFrame
+    counted: np.ndarray
+    active: Active
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """Forecasts frames alike, however a file is cut into them.
-
-    `given` names a column of times already survived, or of start dates counted up to `as_of`.
-    """
+    """Forecasts frames alike, however a file is cut into them. Columns have the model's names."""
 
     groups: Groups
-    horizons: Sequence[float]
-    given: str | None = None
-    as_of: str | None = None
-    id_column: str | None = None
+    request: Request
 
-    def __post_init__(self) -> None:
-        if not len(self.horizons) or not all(0 < time < np.inf for time in self.horizons):
-            raise SettingError("Give one or more horizons, each a time above 0, such as 30,90.")
-        if self.as_of is not None:
-            stated_date(self.as_of, "as-of date")
-            if self.given is None:
-                raise SettingError(
-                    "An as-of date needs the column of start dates to count from. Name it as "
-                    "the given column."
-                )
+    @cached_property
+    def maps(self) -> dict[str, dict[str, str]]:
+        return parse_maps(self.groups.model.encoding_, self.request.map)
 
     @property
-    def read_options(self) -> ReadOptions:
-        """Reads a new file's columns as the kinds that they were in training."""
-        return reading_like_training(self.groups, self.id_column)
+    def risk_columns(self) -> list[str]:
+        return [column_at("risk", horizon) for horizon in self.request.at]
 
-    def risk_column(self, horizon: float) -> str:
-        return f"risk_{number_label(horizon)}"
-
-    def predict(self, X: pd.DataFrame, first_row: int = 0) -> pd.DataFrame:
-        frame, model = as_frame(X), self.groups.model
-        key, ids = self._ids(frame, first_row)
-        elapsed = self.elapsed(frame)
-        points = model.embed(frame)
-        forecasts = self._forecasts(points, elapsed)
-        unknown = np.zeros(len(frame), dtype=bool) if elapsed is None else np.isnan(elapsed)
-        cut_short = np.isnan(forecasts[self.risk_column(max(self.horizons))]) & ~unknown
-        left = forecasts.pop("similar_at_end")
-        thins_out = (left < FEW_RECORDS) & (forecasts["similar_records"] >= FEW_RECORDS)
-        end = f"{number_label(model.clusters_.follow_up)} {self._outcome.unit}".strip()
-        notes = {
-            **activity(frame, context_of(model).origin, self.as_of),
-            "time survived is blank, unreadable or negative": unknown,
-            f"blank past the training follow-up ({end})": cut_short,
-            "few similar records remain by the last horizon": thins_out & ~cut_short,
-            "median not reached": np.isinf(forecasts["median"]),
+    @property
+    def competing_columns(self) -> dict[str, tuple[str, float]]:
+        """Each competing event's column, with that cause and the horizon."""
+        return {
+            f"{column_at('risk', horizon)}_{cause}": (cause, horizon)
+            for cause in self.groups.model.causes_[1:]
+            for horizon in self.request.at
         }
-        forecasts["median"][np.isinf(forecasts["median"])] = np.nan
+
+    def forecast(self, frame: pd.DataFrame, standing: Standing) -> Forecasts:
+        """The frame's index holds its rows' positions in the file."""
+        model, request = self.groups.model, self.request
+        features = mapped(frame, self.maps)
+        if standing.clock is not None:
+            features[CLOCK] = standing.clock
+        points, elapsed = model.embed(features), standing.elapsed
         group = self.groups.label(points)
-        columns = {
-            "group": pd.Categorical.from_codes(group, pd.Index(self.groups.names)),
-            **({} if elapsed is None else {"time_survived": elapsed}),
-            **forecasts,
-            "support": support_flags(
-                model, forecasts["similar_records"], unfamiliar_values(model, frame)
-            ),
-            "note": join_reasons(notes, otherwise=""),
-        }
-        for place in range(1, N_LEADING + 1):
-            cluster = np.nan_to_num(forecasts[f"cluster_{place}"], nan=-1).astype(np.int32)
-            columns[f"cluster_{place}"] = pd.arrays.IntegerArray(cluster, cluster < 0)
-        key += "_id" * (key in columns)
-        return pd.DataFrame({key: ids} | columns, index=frame.index, copy=False)
+        ahead = np.zeros(len(frame)) if elapsed is None else elapsed
+        covered = np.minimum(model.clusters_.follow_up - ahead, max(request.at)).clip(0)
+        numbers = self._numbers(points, elapsed, np.flatnonzero(standing.wanted & (covered > 0)))
+        notes = standing.notes | self._notes(numbers, standing, covered)
+        numbers["median"][np.isinf(numbers["median"])] = np.nan
 
-    def elapsed(self, frame: pd.DataFrame) -> Floats | None:
-        if self.given is None:
-            return None
-        day_first = context_of(self.groups.model).origin.reading.day_first
-        return time_survived(frame, self.given, self.as_of, self._outcome.unit, day_first)
+        columns: dict[str, Any] = {"group": pd.Categorical.from_codes(group, self.groups.names)}
+        if elapsed is not None:
+            columns["time_survived"] = standing.time_survived
+        columns |= {name: numbers[name] for name in (*self.risk_columns, *self.competing_columns)}
+        if elapsed is not None:
+            columns["covered_for"] = np.where(standing.wanted, covered, np.nan)
+        value = None
+        if request.value:
+            value = columns["value"] = _amounts(frame[request.value])
+            notes[BLANK_VALUE] = np.isnan(value)
+            for horizon, risk in zip(request.at, self.risk_columns, strict=True):
+                columns[column_at("value_at_risk", horizon)] = value * numbers[risk]
+        columns |= {name: numbers[name] for name in self._summaries}
+        unfamiliar = unfamiliar_values(model, features)
+        columns["support"] = support_flags(model, numbers["similar_records"], unfamiliar)
+        columns["note"] = join_reasons(_those_met(notes), otherwise="")
+        for name in _LEADING:
+            columns[name] = _whole(numbers[name]) if name.startswith("cluster") else numbers[name]
 
-    def highest_risk(self, scored: Iterable[pd.DataFrame], count: int | None) -> pd.DataFrame:
-        """Those still event-free, each ID once, from the highest risk at the first horizon down."""
-        best = None
-        for part in scored:
-            active = part[~part["note"].str.contains(f"{HAD_EVENT}|{OTHER_STATUS}")]
-            best = pd.concat([best, active]).sort_values(
-                self.risk_column(self.horizons[0]), ascending=False, kind="stable"
-            )
-            ids = best.iloc[:, 0]
-            best = best[~ids.duplicated() | ids.isna()][:count]
-        return pd.DataFrame(best)
+        rows = np.flatnonzero(standing.active)
+        risks = np.column_stack([numbers[name][rows] for name in self.risk_columns])
+        figures = (group, standing.units, ahead, covered)
+        active = Active(*(f[rows] for f in figures), risks, None if value is None else value[rows])
+        table = pd.DataFrame(self._copied(frame, columns) | columns, frame.index, copy=False)
+        return Forecasts(table, features, rows, active)
 
-    def _forecasts(self, points: Floats, elapsed: Floats | None) -> dict[str, Floats]:
-        """The numeric columns. A row with nothing left to forecast is NaN in all of them."""
-        names = [*map(self.risk_column, self.horizons), "median"]
-        names += [f"restricted_mean_{number_label(max(self.horizons))}"]
-        names += [f"{what}_{n + 1}" for n in range(N_LEADING) for what in ("cluster", "share")]
-        names += ["similar_records", "similar_at_end"]
-        values, order = np.full((len(names), len(points)), np.nan), np.arange(len(points))
+    @property
+    def _summaries(self) -> list[str]:
+        return ["median", column_at("restricted_mean", max(self.request.at)), "similar_records"]
+
+    def _numbers(
+        self, points: Floats, elapsed: Floats | None, rows: np.ndarray
+    ) -> dict[str, Floats]:
+        """The numeric columns, which are NaN outside these rows."""
+        names = [*self.risk_columns, *self.competing_columns, *self._summaries, "at_end", *_LEADING]
+        values = np.full((len(names), len(points)), np.nan)
         if elapsed is not None:
             # Rows that have come equally far share a batch, which skips the steps behind them.
-            order = order[elapsed < self.groups.model.clusters_.follow_up]
-            order = order[np.argsort(elapsed[order])]
-        for batch in row_blocks(len(order), max(_BATCH_CELLS // len(self.groups.model.grid_), 1)):
-            rows = order[batch]
-            survived = None if elapsed is None else elapsed[rows]
-            values[:, rows] = self._forecast_batch(points[rows], survived).T
+            rows = rows[np.argsort(elapsed[rows], kind="stable")]
+        for batch in row_blocks(len(rows), max(_BATCH_CELLS // len(self.groups.model.grid_), 1)):
+            some = rows[batch]
+            values[:, some] = self._batch(
+                points[some], None if elapsed is None else elapsed[some]
+            ).T
         return dict(zip(names, values, strict=True))
 
-    def _forecast_batch(self, points: Floats, elapsed: Floats | None) -> Floats:
-        horizon = max(self.horizons)
-        found = self.groups.model.clusters_.outlook(points, elapsed, horizon, N_LEADING)
-        curves, leading = found.curves, np.dstack([found.leading, found.shares])
-        summaries = curves.median, curves.restricted_mean(horizon)
-        evidence = leading.reshape(len(points), -1), found.similar, found.similar_at_end
-        return np.column_stack([curves.risk(self.horizons), *summaries, *evidence])
+    def _batch(self, points: Floats, elapsed: Floats | None) -> Floats:
+        clusters, horizons = self.groups.model.clusters_, self.request.at
+        found = clusters.outlook(points, elapsed, max(horizons), N_LEADING)
+        curves, left = found.curves, clusters.follow_up - (0 if elapsed is None else elapsed)
+        # A horizon that no record could reach stays blank, and is not cut short for them all.
+        spans = [h if h > clusters.follow_up else np.minimum(h, left) for h in horizons]
+        risks = [curves.risk_each(span, cause) for cause in clusters.causes for span in spans]
+        summaries = curves.median, curves.restricted_mean(max(horizons)), found.similar
+        leading = np.dstack([found.leading, found.shares]).reshape(len(points), -1)
+        return np.column_stack([*risks, *summaries, found.similar_at_end, leading])
 
-    def _ids(self, frame: pd.DataFrame, first_row: int) -> tuple[str, Any]:
-        if self.id_column is not None and self.id_column not in frame:
-            raise FeatureError(
-                f"There is no column '{self.id_column}' to take IDs from. The columns are "
-                f"{quoted_list(list(frame.columns))}."
-            )
-        if self._id is not None and self._id in frame:
-            return self._id, frame[self._id].array
-        return "row", np.arange(len(frame)) + first_row + 1
+    def _notes(
+        self, numbers: dict[str, Floats], standing: Standing, covered: Floats
+    ) -> dict[str, Any]:
+        model, horizons = self.groups.model, self.request.at
+        follow_up = model.clusters_.follow_up
+        end = f"{number_label(follow_up)} {context_of(model).unit}".strip()
+        longest = max((h for h in horizons if h <= follow_up), default=0)
+        known = standing.wanted & ~np.isnan(covered)
+        blank = known & np.isnan(numbers[column_at("risk", max(horizons))])
+        thins_out = (numbers["at_end"] < FEW_RECORDS) & (numbers["similar_records"] >= FEW_RECORDS)
+        return {
+            "time survived is blank, unreadable or negative": standing.wanted & ~known,
+            f"at least: risk only up to the end of the training follow-up ({end})": (
+                known & (covered > 0) & (covered < longest)
+            ),
+            f"blank past the training follow-up ({end})": blank,
+            "few similar records remain by the last horizon": thins_out
+            & (covered == max(horizons)),
+            "median not reached": np.isinf(numbers["median"]),
+        }
 
-    @property
-    def _outcome(self) -> OutcomeDefinition:
-        return context_of(self.groups.model).origin.outcome
+    def _copied(self, frame: pd.DataFrame, results: dict[str, Any]) -> dict[str, Any]:
+        """The ID and the carried columns, under names that no result has."""
+        key, reserved = self.request.id, {*results, "rank", "reasons"}
+        reserved |= {column_at(what, h) for what in ("lower", "upper") for h in self.request.at}
+        if key is None:
+            copied: dict[str, Any] = {"row": frame.index.to_numpy() + 1}
+        else:
+            copied = {key + "_id" * (key in reserved): frame[key].array}
+        for name in self.request.carry:
+            if name != key:
+                copied[name + "_carried" * (name in reserved or name in copied)] = frame[name].array
+        return copied
 
-    @property
-    def _id(self) -> str | None:
-        return self.id_column or self._outcome.id
+
+def _those_met(notes: dict[str, Any]) -> dict[str, Any]:
+    """Each reason doubles the texts to be built, so those that apply to no row are left out."""
+    return {text: rows for text, rows in notes.items() if rows.any()} or dict([notes.popitem()])
+
+
+def _amounts(column: pd.Series) -> Floats:
+    values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _whole(numbers: Floats) -> pd.arrays.IntegerArray:
+    whole = np.nan_to_num(numbers, nan=-1).astype(np.int32)
+    return pd.arrays.IntegerArray(whole, whole < 0)

@@ -1,29 +1,40 @@
 """Forecasting a file part by part, with a tally of what was met on the way."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kernet_core.analysis.groups.grouping import Groups
+from kernet_core.analysis.predict.activity import Standing, needed_columns, standing
 from kernet_core.analysis.predict.drift import drift, drift_sentences, profile_of
-from kernet_core.analysis.predict.predictor import Predictor
+from kernet_core.analysis.predict.levels import (
+    LevelCounts,
+    UnseenLevels,
+    check_levels,
+    count_unseen,
+    unseen_levels,
+)
+from kernet_core.analysis.predict.matching import Headers, status_column
+from kernet_core.analysis.predict.predictor import BLANK_VALUE, Predictor
+from kernet_core.analysis.predict.ranking import Ranking
+from kernet_core.analysis.predict.request import Request
+from kernet_core.analysis.predict.sources import Source
+from kernet_core.analysis.predict.totals import Sums
 from kernet_core.analysis.record.support import NO_FORECAST, SUPPORTED
 from kernet_core.arrays import Ints
-from kernet_core.data.rows import as_frame
+from kernet_core.data.read.options import ColumnType, ReadOptions
+from kernet_core.data.read.table import Table
+from kernet_core.errors import FeatureError, FileError, SettingError
 from kernet_core.phrases import counted, quoted_list
 from kernet_core.progress import Tracker
+from kernet_core.storage.context import context_of
 
-
-def in_parts(frame: pd.DataFrame, size: int = 100_000) -> Iterator[tuple[pd.DataFrame, float]]:
-    """A table in memory, cut up as a file on disk would be."""
-    for start in range(0, len(frame), size):
-        part = frame.iloc[start : start + size]
-        # Every slice inherits the whole table's tally of stray words, which counts only once.
-        part.attrs = {} if start else frame.attrs
-        yield part, min(1, (start + size) / len(frame))
+_MOST_STRAY_WORDS = 50
 
 
 def stray_sentences(strays: dict[str, dict[str, int]], columns: Iterable[str | None]) -> list[str]:
@@ -37,90 +48,221 @@ def stray_sentences(strays: dict[str, dict[str, int]], columns: Iterable[str | N
 
 
 @dataclass(frozen=True, eq=False)
-class PredictedPart:
-    """One part's scores and feature profile. `done` is the share of the file that it ends at."""
+class Part:
+    """One part's output, and its share of each tally."""
 
-    forecasts: pd.DataFrame
+    table: pd.DataFrame
+    sums: Sums
+    ranking: Ranking
     profile: Ints
+    unseen: LevelCounts
     strays: dict[str, dict[str, int]]
     notes: tuple[str, ...]
-    done: float
+
+
+@dataclass(eq=False)
+class PredictionRun:
+    """One pass over a file. Of all its rows, only the ID, status and time survived are held.
+
+    `most_ranked` is the length of the list to keep, and None keeps every active row.
+    """
+
+    predictor: Predictor
+    headers: Headers
+    most_ranked: int | None
+    n_read: int = 0
+    n_rows: int = 0
+    is_history: bool = False
+    from_now: bool = False
+    remarks: Counter[str] = field(default_factory=Counter)
+    strays: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    notes: tuple[str, ...] = ()
+    profile: Ints = field(default_factory=lambda: np.zeros((), dtype=np.intp))
+    _unseen: LevelCounts = field(default_factory=Counter)
+    _sums: Sums | None = None
+    _rankings: list[Ranking] = field(default_factory=list)
 
     @classmethod
     def of(
-        cls, predictor: Predictor, frame: pd.DataFrame, first_row: int, done: float
-    ) -> "PredictedPart":
-        forecasts = predictor.predict(frame, first_row)
-        profile = profile_of(predictor.groups.model, as_frame(frame))
-        return cls(
-            forecasts, profile, frame.attrs.get("strays", {}), frame.attrs.get("notes", ()), done
-        )
+        cls, groups: Groups, request: Request, columns: list[str], most_ranked: int | None
+    ) -> "PredictionRun":
+        """Whatever the header can show to be wrong stops the run here."""
+        headers = Headers.match(groups, columns, request.rename)
+        follow_up = groups.model.clusters_.follow_up
+        if request.top and request.at[0] > follow_up:
+            raise SettingError(
+                f"The list is ranked by the first horizon, and {request.at[0]:g} is past the "
+                f"training follow-up. Give one of up to {follow_up:g}."
+            )
+        return cls(Predictor(groups, headers.resolved(request)), headers, most_ranked)
 
+    @property
+    def groups(self) -> Groups:
+        return self.predictor.groups
 
-@dataclass
-class PredictionRun:
-    """One pass over a file. Memory does not grow with the rows."""
+    @property
+    def request(self) -> Request:
+        return self.predictor.request
 
-    predictor: Predictor
-    n_rows: int = 0
-    remarks: Counter[str] = field(default_factory=Counter)
-    profile: Ints = field(default_factory=lambda: np.zeros((), dtype=np.intp))
-    strays: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    notes: tuple[str, ...] = ()
+    def reading(self, options: ReadOptions) -> ReadOptions:
+        """Copied columns keep their spelling, unless something needs their values."""
+        request, outcome = self.request, context_of(self.groups.model).origin.outcome
+        copied = {request.id, *request.carry} - {None, request.given, *outcome.sources}
+        types: dict[str, ColumnType] = dict.fromkeys(map(str, copied), "category")
+        if request.value:
+            types[request.value] = "number"
+        return self.headers.reading(replace(options, types=types | options.types))
 
-    def predict(
-        self, parts: Iterable[tuple[pd.DataFrame, float]], tracker: Tracker, threads: int = 1
+    def forecast(
+        self, source: Source, reading: ReadOptions, tracker: Tracker, known: Standing | None = None
     ) -> Iterator[pd.DataFrame]:
-        """The scores of each part, in order. A part comes with the share of the file it ends at."""
-        return self.tally(self._in_threads(parts, threads), tracker)
+        """Each part's output, in order. `known` stands in for the file's own word on its rows."""
+        request, encoding = self.request, self.groups.model.encoding_
+        everyone = known or self._standing(source, reading, tracker.part(0, 0.1, "Reading"))
+        self.n_read, self.is_history = len(everyone.state), everyone.latest_only
+        self.from_now = everyone.elapsed is not None
+        used = self.headers.headers_of(
+            [*encoding.columns, request.id, request.value, *request.carry]
+        )
+        job, scoring = (self.predictor, self.headers, self.most_ranked), tracker.part(0.1, 1)
+        for part, done in source.each(
+            lambda rows: partial(_forecast_part, *job, everyone[rows], rows.start), reading, used
+        ):
+            self._tally(part)
+            scoring.report(done)
+            yield part.table
+        check_levels(self.unseen, request.accept)
+        if self.n_rows and self.remarks[BLANK_VALUE] == self.n_rows:
+            raise FeatureError(f"'{request.value}' holds no numbers. Choose another as the value.")
 
-    def tally(self, parts: Iterable[PredictedPart], tracker: Tracker) -> Iterator[pd.DataFrame]:
-        """The scores of parts that are scored already, taking note of each on the way."""
-        for part in parts:
-            self.n_rows, self.notes = self.n_rows + len(part.forecasts), part.notes or self.notes
-            self.profile = self.profile + part.profile
-            for name, words in part.strays.items():
-                # A message names only a few words, and a file may have millions.
-                known = self.strays[name]
-                for word, count in words.items():
-                    known[word if len(known) < 50 else next(iter(known))] += count
-            for column in ("support", "note"):
-                for reasons, count in part.forecasts[column].value_counts().items():
-                    for reason in str(reasons).split("; "):
-                        self.remarks[reason] += count
-            tracker.report(part.done)
-            yield part.forecasts
+    def output(
+        self, source: Source, reading: ReadOptions, tracker: Tracker
+    ) -> Iterator[pd.DataFrame]:
+        """What to write: every part, or the top of the list if that was asked for."""
+        top = self.request.top
+        yield from (table for table in self.forecast(source, reading, tracker) if not top)
+        if top:
+            yield self.ranking.explained(self.predictor, top)
+
+    @cached_property
+    def totals(self) -> pd.DataFrame:
+        """By group and horizon: how many are active, and the events and value to expect."""
+        assert self._sums
+        return self._sums.table(self.groups, self.request.at, valued=bool(self.request.value))
+
+    @property
+    def overall(self) -> pd.DataFrame:
+        return self.totals[: len(self.request.at)]
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking.merged(self._rankings, self.most_ranked)
+
+    @property
+    def unseen(self) -> list[UnseenLevels]:
+        return unseen_levels(self.groups.model.encoding_, self._unseen, self.n_rows)
 
     @property
     def drift(self) -> pd.DataFrame:
-        return drift(self.predictor.groups.model, self.profile)
+        return drift(self.groups.model, self.profile)
 
     def summary(self) -> list[str]:
-        lines = [f"Scored {counted(self.n_rows, 'row')}.", *self.notes]
+        scored = f"Scored {counted(self.n_rows, 'row')}"
+        if self.is_history:
+            scored += f" of {self.n_read:,}: the latest of each person who is still active"
+        lines = [f"{scored}.", *self.notes, *self.headers.notes]
+        status = status_column(context_of(self.groups.model).origin.outcome)
+        if status and status not in self.headers.names:
+            lines.append(f"The file has no '{status}', so everyone is taken to be active.")
         lines += [
             f"{counted(count, 'row')}: {reason}."
             for reason, count in self.remarks.most_common()
             if count and reason not in ("", SUPPORTED, NO_FORECAST)
         ]
-        used = [*self.predictor.groups.model.encoding_.columns, self.predictor.given]
-        lines += stray_sentences({name: dict(words) for name, words in self.strays.items()}, used)
+        return lines + self.differences()
+
+    def differences(self) -> list[str]:
+        """How the features are unlike those in training."""
+        lines = [unseen.sentence for unseen in self.unseen if unseen.is_notable][:10]
+        strays = {name: dict(words) for name, words in self.strays.items()}
+        lines += stray_sentences(strays, strays)
         return lines + (drift_sentences(self.drift) if self.n_rows else [])
 
-    def _in_threads(
-        self, parts: Iterable[tuple[pd.DataFrame, float]], threads: int
-    ) -> Iterator[PredictedPart]:
-        """The caller reads and writes while the threads score, at most one part ahead of them."""
-        waiting: deque[Future[PredictedPart]] = deque()
-        pool, first_row = ThreadPoolExecutor(threads), self.n_rows
-        try:
-            for frame, done in parts:
-                waiting.append(
-                    pool.submit(PredictedPart.of, self.predictor, frame, first_row, done)
-                )
-                first_row += len(frame)
-                if len(waiting) > threads:
-                    yield waiting.popleft().result()
-            while waiting:
-                yield waiting.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def _standing(self, source: Source, reading: ReadOptions, tracker: Tracker) -> Standing:
+        origin, request = context_of(self.groups.model).origin, self.request
+        names = needed_columns(origin, request, self.headers.names)
+        read_for_value = request.id in (request.given, *origin.outcome.sources)
+        task = partial(_outcome_part, self.headers, None if read_for_value else request.id)
+        frames, options = [], reading
+        columns = self.headers.headers_of(names) or source.columns[:1]
+        for (frame, attrs), done in source.each(lambda _: task, reading, columns):
+            frames += [frame] * bool(len(frame))
+            options, strays = attrs.get("options", options), attrs.get("strays", {})
+            given = set(self.headers.headers_of([request.given])) & set(strays)
+            # A feature's stray words are counted with the rest of the features.
+            if request.given not in self.groups.model.encoding_.columns:
+                self._tally_strays({header: strays[header] for header in given})
+            tracker.report(done)
+        if not frames:
+            raise FileError("The table holds no rows. Export the records again.")
+        whole = pd.concat(frames, ignore_index=True)
+        return standing(
+            Table("", "", whole, self.headers.renamed_options(options)), origin, request
+        )
+
+    def _tally(self, part: Part) -> None:
+        self.n_rows, self.notes = self.n_rows + len(part.table), part.notes or self.notes
+        self.profile = self.profile + part.profile
+        self._sums = part.sums if self._sums is None else self._sums + part.sums
+        self._unseen += part.unseen
+        self._rankings.append(part.ranking)
+        if self.most_ranked is not None:
+            self._rankings = [Ranking.merged(self._rankings, self.most_ranked)]
+        self._tally_strays(part.strays)
+        for column in ("support", "note"):
+            for reasons, count in part.table[column].value_counts().items():
+                for reason in str(reasons).split("; "):
+                    self.remarks[reason] += count
+
+    def _tally_strays(self, strays: dict[str, dict[str, int]]) -> None:
+        for name, words in strays.items():
+            # A message names only a few words, and a file may have millions.
+            known = self.strays[name]
+            for word, count in words.items():
+                known[word if len(known) < _MOST_STRAY_WORDS else next(iter(known))] += count
+
+
+def _outcome_part(
+    headers: Headers, key: str | None, part: pd.DataFrame
+) -> tuple[pd.DataFrame, dict[Any, Any]]:
+    """IDs are held for the whole file, so each is swapped for a hash of eight bytes."""
+    frame = headers.renamed(part)
+    if key:
+        hashes = pd.util.hash_pandas_object(frame[key], index=False, categorize=False).to_numpy()
+        frame[key] = pd.arrays.IntegerArray(hashes, frame[key].isna().to_numpy())
+    return frame, part.attrs
+
+
+def _forecast_part(
+    predictor: Predictor,
+    headers: Headers,
+    most_ranked: int | None,
+    rows: Standing,
+    first_row: int,
+    part: pd.DataFrame,
+) -> Part:
+    frame, model = headers.renamed(part), predictor.groups.model
+    frame.index = pd.RangeIndex(first_row, first_row + len(frame))
+    if rows.latest_only:
+        latest = np.flatnonzero(rows.active)
+        frame, rows = frame.take(latest), rows[latest]
+    made = predictor.forecast(frame, rows)
+    return Part(
+        made.table,
+        Sums.of(made.active, predictor.groups, predictor.request.at),
+        Ranking.of(predictor, made, most_ranked),
+        profile_of(model, made.features),
+        count_unseen(model.encoding_, made.features),
+        {h: words for h, words in part.attrs.get("strays", {}).items() if h in part},
+        part.attrs.get("notes", ()),
+    )

@@ -12,14 +12,16 @@ import kernet_core as kc
 from kernet_core import cli
 from kernet_core.analysis.distributed.running import (
     count_partitions,
+    draw_sample,
     fit_partitions,
     score_partitions,
 )
-from kernet_core.analysis.predict.predictor import Predictor
+from kernet_core.data.examples.snapshots import subscriber_snapshots
 from kernet_core.errors import FeatureError, FileError, SettingError
 from kernet_core.storage.context import context_of
 from kernet_core.storage.exports import table_bytes
 from kernet_core.storage.model_file import to_bytes
+from kernet_core.workflow.predict import predict
 
 OUTCOME = {"time": "days", "event": "dead"}
 
@@ -86,7 +88,9 @@ def test_counts_equal_those_of_one_process(kernet, frame, source, address):
 def test_scores_equal_those_of_one_process(kernet, frame, source, address, tmp_path):
     options = {"horizons": [30, 365], "given": "days"}
     run = score_partitions(kernet, source, tmp_path / "out.parquet", **options, scheduler=address)
-    expected = Predictor(kc.superclusters(kernet), **options).predict(frame)
+    expected = predict(
+        kc.superclusters(kernet), frame, {"at": [30, 365], "given": "days"}
+    ).forecasts
     (tmp_path / "one.parquet").write_bytes(table_bytes(expected, ".parquet"))
     found, expected = (pd.read_parquet(tmp_path / f"{name}.parquet") for name in ("out", "one"))
     pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-9)
@@ -124,6 +128,45 @@ def test_late_entry_and_counts_are_counted_as_in_one_process(frame, tmp_path):
             assert counts.sizes.sum() == rows["n"].sum()
             np.testing.assert_array_equal(counts.outcomes.at_risk, expected.at_risk)
             np.testing.assert_array_equal(counts.outcomes.events, expected.events)
+
+
+def test_competing_events_are_counted_by_cause_although_a_partition_lacks_some(frame):
+    status = np.where(frame["dead"], np.where(frame.index < 800, "relapsed", "died"), "alive")
+    source = dd.from_pandas(frame.drop(columns="dead").assign(status=status), npartitions=5)
+    outcome = {"time": "days", "event": "status", "event_value": "died"}
+    model = kc.SurvivalKernet(random_state=0)
+    fit_partitions(model, source, **outcome, competing_value="relapsed", sample_rows=300)
+    y = kc.Outcome.from_status(frame["days"], status, "died", ["relapsed"])
+    for counts in (model.counts_, count_partitions(model, source)):
+        expected = model.count(frame, y).outcomes.by_cause
+        np.testing.assert_array_equal(counts.outcomes.by_cause, expected)
+    assert model.counts_.outcomes.by_cause.sum(axis=(1, 2)).tolist() == [100, y.n_competing]
+
+
+def test_a_history_whose_people_span_partitions_is_read_whole(tmp_path):
+    made = subscriber_snapshots(400, months=8)
+    by_month = made.table().sort_values("snapshot_date", kind="stable", ignore_index=True)
+    by_month = by_month.drop(columns=["signup_date", "snapshot_date"])
+    dd.from_pandas(by_month, npartitions=4).to_parquet(tmp_path / "parts")
+    outcome = "--time tenure_end --entry tenure_start --event cancelled --event-value yes"
+    words = [*outcome.split(), "--id=customer_id", "--repeats=history", "-o", tmp_path / "model"]
+    CliRunner().invoke(
+        cli.kernet, map(str, ["fit", tmp_path / "parts", *words]), catch_exceptions=False
+    )
+    model, rows = kc.load(tmp_path / "model"), made.landmarks()
+    expected = model.count(rows.frame, rows.y)
+    np.testing.assert_array_equal(model.counts_.outcomes.at_risk, expected.outcomes.at_risk)
+    np.testing.assert_array_equal(model.counts_.outcomes.events, expected.outcomes.events)
+    np.testing.assert_array_equal(model.counts_.people, expected.people)
+
+    score_partitions(model, tmp_path / "parts", tmp_path / "out.parquet", horizons=[3])
+    alone = predict(kc.superclusters(model), by_month, {"at": 3}).forecasts
+    np.testing.assert_allclose(pd.read_parquet(tmp_path / "out.parquet")["risk_3"], alone["risk_3"])
+
+    sample = draw_sample(tmp_path / "parts", 0, None, rows=500, person="customer_id").frame
+    sizes = sample["customer_id"].value_counts()
+    assert 300 < len(sample) < 700
+    assert sizes.tolist() == by_month["customer_id"].value_counts()[sizes.index].tolist()
 
 
 def test_without_a_scheduler_local_threads_give_the_same_model(folder, address):

@@ -1,0 +1,97 @@
+"""The list to act on: active records by risk, or by risk times value."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kernet_core.analysis.predict.predictor import Forecasts, Predictor, column_at
+from kernet_core.analysis.record.intervals import risk_intervals
+from kernet_core.analysis.record.reasons import main_reasons
+from kernet_core.analysis.record.support import THIN_RECORDS
+from kernet_core.arrays import Floats
+
+USUAL_TOP = 100
+MOST_EXPLAINED = 1_000
+"""Reasons take a few hundred forecasts each, so a longer list has them for its head only."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Rows of the output with their features, from the first to act on down."""
+
+    table: pd.DataFrame
+    features: pd.DataFrame
+    elapsed: Floats
+    priority: Floats
+
+    @classmethod
+    def of(cls, predictor: Predictor, forecasts: Forecasts, most: int | None) -> "Ranking":
+        active = forecasts.active
+        similar = forecasts.table["similar_records"].to_numpy()[forecasts.counted]
+        priority = cautious_risk(active.risks[:, 0], similar) * active.units
+        if active.value is not None:
+            priority *= np.nan_to_num(active.value)
+        best = _highest(priority, most)
+        rows, columns = forecasts.counted[best], predictor.groups.model.encoding_.columns
+        features = forecasts.features.iloc[rows][columns]
+        return cls(forecasts.table.iloc[rows], features, active.elapsed[best], priority[best])
+
+    @classmethod
+    def merged(cls, parts: list["Ranking"], most: int | None) -> "Ranking":
+        """Ties keep the order of the file."""
+        parts = [part for part in parts if len(part)] or parts[:1]
+        priority = np.concatenate([part.priority for part in parts])
+        best = _highest(priority, most)
+        return cls(
+            pd.concat([part.table for part in parts]).iloc[best],
+            pd.concat([part.features for part in parts]).iloc[best],
+            np.concatenate([part.elapsed for part in parts])[best],
+            priority[best],
+        )
+
+    def __len__(self) -> int:
+        return len(self.priority)
+
+    def numbered(self, count: int | None = None) -> pd.DataFrame:
+        table = self.table[:count].copy()
+        table.insert(1, "rank", np.arange(len(table)) + 1)
+        return table
+
+    def explained(self, predictor: Predictor, count: int | None) -> pd.DataFrame:
+        """The top of the list, with each risk's 95% interval and the first one's main reasons."""
+        model, horizons = predictor.groups.model, predictor.request.at
+        table, features = self.numbered(count), self.features[:count]
+        elapsed = self.elapsed[:count] if "time_survived" in table else None
+        lower, upper = risk_intervals(model, features, horizons, elapsed)
+        for place, horizon in enumerate(horizons):
+            after = list(table).index(risk := column_at("risk", horizon)) + 1
+            blank = table[risk].isna()
+            # A risk that is "at least" has no upper limit.
+            open_ended = blank | (table.get("covered_for", horizon) < horizon)
+            for what, limits, unknown in (("upper", upper, open_ended), ("lower", lower, blank)):
+                known = np.where(unknown, np.nan, limits[:, place])
+                table.insert(after, column_at(what, horizon), known)
+        head = slice(MOST_EXPLAINED)
+        so_far = None if elapsed is None else elapsed[head]
+        words = main_reasons(model, features[head], horizons[0], so_far) if len(table) else []
+        blanks = [""] * (len(table) - len(words))
+        table.insert(list(table).index("median"), "reasons", pd.array([*words, *blanks], "string"))
+        return table
+
+
+def cautious_risk(risk: Floats, similar: Floats) -> Floats:
+    """The risk to rank by. It is the forecast itself, unless that rests on few records.
+
+    The highest of many noisy forecasts are mostly those that chance has raised. So a thin one is
+    lowered to a Wilson limit, by two standard errors at no records and by none at `THIN_RECORDS`.
+    """
+    errors = 2 * (1 - similar / THIN_RECORDS).clip(0)
+    slack = errors**2 / np.maximum(similar, 1)
+    margin = np.sqrt(slack * (risk * (1 - risk)).clip(0) + slack**2 / 4)
+    return (risk + slack / 2 - margin) / (1 + slack)
+
+
+def _highest(priority: Floats, most: int | None) -> np.ndarray:
+    """A row with no forecast has no place."""
+    return np.argsort(-priority, kind="stable")[: np.count_nonzero(~np.isnan(priority))][:most]

@@ -1,0 +1,129 @@
+"""A file's totals and the check of an earlier forecast, in words and tables."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from kernet_core.charts.tables import with_detail
+from kernet_core.charts.wording import MISSING, horizon_text, time_text
+from kernet_core.phrases import counted
+from kernet_core.storage.context import context_of
+
+if TYPE_CHECKING:
+    from kernet_core.analysis.predict.backtest import Backtest
+    from kernet_core.analysis.predict.run import PredictionRun
+
+
+def amount_text(amount: float) -> str:
+    """An expected count or value. A tenth matters only in a small one."""
+    if np.isnan(amount):
+        return MISSING
+    return f"{amount:,.0f}" if abs(amount) >= 10 or amount % 1 == 0 else f"{amount:.1f}"
+
+
+def within_text(horizon: float, unit: str, from_now: bool = True) -> str:
+    return (
+        f"in the next {time_text(horizon, unit)}"
+        if from_now
+        else f"by {horizon_text(horizon, unit)}"
+    )
+
+
+def expected_texts(line: Any, valued: bool = False) -> tuple[str, str]:
+    """A line of the totals as its figure and its interval: of events, or of value."""
+    names = (
+        ("value_at_risk", "value_lower", "value_upper")
+        if valued
+        else ("expected", "lower", "upper")
+    )
+    figure, low, high = (amount_text(line[name]) for name in names)
+    return figure, "past the training follow-up" if figure == MISSING else f"{low} to {high}"
+
+
+def coverage_sentences(run: "PredictionRun") -> list[str]:
+    """Which totals leave something out, and so are too low."""
+    unit, sentences = context_of(run.groups.model).unit, []
+    for line in run.overall.to_dict("records"):
+        parts = [
+            f"{counted(line[name], 'record')} {words}"
+            for name, words in (
+                ("partly_covered", "only partly covered, up to the end of the training follow-up"),
+                ("not_covered", "with no forecast"),
+            )
+            if line[name] and not np.isnan(line["expected"])
+        ]
+        if parts:
+            within = within_text(line["horizon"], unit, run.from_now)
+            sentences.append(f"The total {within} is a minimum: it has {', and '.join(parts)}.")
+    return sentences
+
+
+def totals_table(run: "PredictionRun", plain: bool = False) -> pd.DataFrame:
+    """A row per group. `plain` is for a terminal, and has no markup."""
+    unit, by_horizon = context_of(run.groups.model).unit, run.totals.groupby("horizon", sort=False)
+    first = by_horizon.get_group(run.request.at[0])
+    columns = {"Group": first["group"].tolist(), "Active": [f"{n:,}" for n in first["active"]]}
+    for what, valued in [("Events", False), *[("Value at risk", True)] * bool(run.request.value)]:
+        for horizon, lines in by_horizon:
+            heading = f"{what} {within_text(horizon, unit, run.from_now)}"
+            columns[heading] = _cells(lines, plain, valued)
+    return pd.DataFrame(columns)
+
+
+def totals_lines(run: "PredictionRun") -> list[str]:
+    active = f"{run.overall['active'].iloc[0]:,} still active. Expected, with 95% intervals:"
+    return [active, totals_table(run, plain=True).to_string(index=False), *coverage_sentences(run)]
+
+
+def backtest_verdict(found: "Backtest") -> str:
+    overall = found.overall
+    line = overall.loc[(overall if found.held else overall[~overall["held"]])["horizon"].idxmax()]
+    judged = (
+        "held" if found.held else "was too " + ("low" if line["actual"] > line["upper"] else "high")
+    )
+    figure, interval = expected_texts(line)
+    facts = (
+        f"Among the {line['active']:,} who were active on {found.since}, it expected {figure} "
+        f"events ({interval}) {within_text(line['horizon'], found.unit)}, and there were "
+        f"{line['actual']:,.0f}."
+    )
+    if found.knows_the_future:
+        return (
+            "This tests nothing, because the model learned from what happened after "
+            f"{found.since}. Train one on the export of that day. {facts}"
+        )
+    return f"The forecast {judged}. {facts}"
+
+
+def hits_sentences(found: "Backtest") -> list[str]:
+    return [
+        f"The top {line['listed']:,} had {counted(round(line['actual']), 'event')} "
+        f"{within_text(line['horizon'], found.unit)}, where {amount_text(line['expected'])} were "
+        f"expected. As many taken at random would have had {amount_text(line['at_random'])}."
+        for line in found.top.to_dict("records")
+    ]
+
+
+def backtest_table(found: "Backtest", plain: bool = False) -> pd.DataFrame:
+    lines = found.totals[found.totals["active"] > 0]
+    return pd.DataFrame(
+        {
+            "Group": lines["group"],
+            "Within": [time_text(horizon, found.unit) for horizon in lines["horizon"]],
+            "Active then": [f"{n:,}" for n in lines["active"]],
+            "Expected": _cells(lines, plain),
+            "Actual": [f"{n:,.0f}" for n in lines["actual"]],
+            "Inside the interval": np.where(lines["held"], "yes", "no"),
+        }
+    )
+
+
+def backtest_lines(found: "Backtest") -> list[str]:
+    table = backtest_table(found, plain=True).to_string(index=False)
+    return [backtest_verdict(found), *hits_sentences(found), table, *found.notes]
+
+
+def _cells(lines: pd.DataFrame, plain: bool, valued: bool = False) -> list[str]:
+    join = "{} ({})".format if plain else with_detail
+    return [join(*expected_texts(line, valued)) for line in lines.to_dict("records")]
