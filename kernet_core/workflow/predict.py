@@ -24,6 +24,7 @@ from kernet_core.data.outcome.cohort import build_cohort
 from kernet_core.data.read.options import ReadOptions
 from kernet_core.data.read.reading import Scan, Upload, load_table
 from kernet_core.data.read.table import Table
+from kernet_core.data.rows import as_frame
 from kernet_core.errors import OutcomeError, SettingError
 from kernet_core.models.threads import one_blas_thread
 from kernet_core.phrases import texts
@@ -119,7 +120,7 @@ def backtest(
     if ours != theirs and (ours or not options.get("unit")):
         raise OutcomeError(
             f"The model counts time in {context.unit or 'a unit that has no name'}, and these "
-            f"dates would be counted in {cohort.definition.unit}. Name the model's unit with --unit."
+            f"dates would be counted in {cohort.definition.unit}. Name its unit with --unit."
         )
     # The table has the model's names by now, and without horizons the check runs to its cut-off.
     request = Request.of({**options, "rename": None}, [groups.model.clusters_.follow_up])
@@ -142,9 +143,14 @@ def matched_table(groups: Groups, source: Any, options: Options) -> Table:
     return headers.renamed_table(read(headers.reading(reading)) if headers.renames else table)
 
 
-def _table(source: Any, reading: ReadOptions) -> Table:
-    in_memory = not isinstance(source, str | PathLike | Table)
-    return Table.from_frame("table", source, reading) if in_memory else open_table(source, reading)
+def _table(source: Any, reading: ReadOptions, key: str | None = None) -> Table:
+    if isinstance(source, str | PathLike | Table):
+        return open_table(source, reading)
+    # IDs that are stored as numbers have no spelling to lose, and must still join the caller's.
+    frame = as_frame(source)
+    if key in frame and frame[key].dtype.kind in "iuf":
+        reading = replace(reading, types={n: t for n, t in reading.types.items() if n != key})
+    return Table.from_frame("table", frame, reading)
 
 
 def _reading(run: PredictionRun, options: Options) -> ReadOptions:
@@ -162,7 +168,8 @@ def _opened(
 ) -> Iterator[Source]:
     reading = reading_like_training(groups, request.id).updated(options)
     if not isinstance(source, str | PathLike) or example_named(source):
-        yield LocalSource.of_table(_table(source, reading), threads)
+        key = request.id or context_of(groups.model).origin.outcome.id
+        yield LocalSource.of_table(_table(source, reading, key), threads)
     elif options.get("scheduler") or Path(source).is_dir():
         from kernet_core.analysis.distributed.running import partitioned
 

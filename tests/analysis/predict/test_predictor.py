@@ -39,7 +39,7 @@ def test_one_row_out_per_row_in_with_the_models_own_forecasts(kernet, X):
         *("similar_records", "support", "note"),
         *(f"{what}_{n}" for n in (1, 2, 3) for what in ("cluster", "share")),
     ]
-    assert scores["patient"].astype(int).tolist() == shuffled.index.tolist()
+    assert scores["patient"].tolist() == shuffled.index.tolist()
     assert_equal_to(scores, kernet.predict_survival(shuffled))
     assert scores["group"].tolist() == [groups.names[n] for n in groups.assign(shuffled)]
     assert (scores["median"].isna() == scores["note"].str.contains("median not reached")).all()
