@@ -6,12 +6,12 @@ import pandas as pd
 
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.record.evidence import Evidence
+from kernet_core.analysis.record.members import describe_members
 from kernet_core.arrays import Floats
 from kernet_core.charts.causes import CAUSE_COLOURS, FREE, FREE_COLOUR, cause_text
 from kernet_core.charts.chart import (
     ACCENT,
     GREY,
-    INK,
     SECOND,
     Chart,
     colour_by_name,
@@ -22,10 +22,13 @@ from kernet_core.charts.chart import (
     source,
     time_title,
     tooltips,
+    wrapped,
 )
 from kernet_core.charts.figure import KeyEntry
 from kernet_core.charts.lines import Forecast, forecast_chart, time_axis
+from kernet_core.charts.reasons import two_line_axis
 from kernet_core.charts.wording import POPULATION_LABEL, cluster_labels
+from kernet_core.models.kernet.clusters import POPULATION
 
 _REST = "Other clusters"
 _MAX_STEPS = 150
@@ -57,7 +60,7 @@ def stacked_chart(evidence: Evidence) -> Chart:
         for name, share, top in zip(names, shares, tops, strict=True)
     )
     x = time_axis(time_title(evidence.unit, "from now" * evidence.from_now))
-    colour = colour_by_name(names, [*CAUSE_COLOURS[: len(curve.causes)], FREE_COLOUR])
+    colour = colour_by_name(names, [*CAUSE_COLOURS[: len(curve.causes)], FREE_COLOUR], 120)
     tips = tooltips(name="Outcome", time="Time|,.4~r", share="Chance|.1%")
     layers = [
         source("bands")
@@ -66,7 +69,7 @@ def stacked_chart(evidence: Evidence) -> Chart:
         hover_layer(x=x, y=percent_axis("middle", "Chance"), tooltip=tips),
     ]
     hover = hover_points(bands.assign(middle=(bands["low"] + bands["high"]) / 2))
-    chart = Chart.of("Every outcome", layers, 300, bands=bands, hover=hover)
+    chart = Chart.of("Every outcome", layers, 200, bands=bands, hover=hover)
     return chart.with_key(KeyEntry("band", "Each band's height is the chance of that outcome"))
 
 
@@ -127,13 +130,17 @@ def moved_chart(before: Evidence, after: Evidence) -> Chart:
         axis=1,
         keys=["before", "after"],
     ).fillna(0.0)
-    shares = shares.loc[shares.max(axis=1).nlargest(10).index].sort_values(
-        "before", ascending=False
-    )
-    pairs = shares.assign(label=cluster_labels(shares.index)).reset_index(drop=True)
+    shares = shares.loc[shares.max(axis=1).nlargest(8).index].sort_values("before", ascending=False)
+    real = shares.index[shares.index != POPULATION]
+    who = dict(zip(real, describe_members(before.model, real.to_numpy(), most=1), strict=True))
+    labels = [
+        "\n".join([name, wrapped(who.get(number, ""), 44, max_lines=1)]).strip()
+        for number, name in zip(shares.index, cluster_labels(shares.index), strict=True)
+    ]
+    pairs = shares.assign(label=labels).reset_index(drop=True)
     dots = pairs.rename(columns=dict(zip(["before", "after"], names, strict=True)))
     dots = dots.melt("label", var_name="name", value_name="share")
-    y = alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelColor=INK, labelLimit=200))
+    y = alt.Y("label:N", sort=None, title=None, axis=two_line_axis(260))
     x = alt.X("share:Q", title="Share of the forecast", axis=alt.Axis(format="~%", tickCount=5))
     layers = [
         source("pairs")

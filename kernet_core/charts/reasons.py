@@ -20,7 +20,7 @@ from kernet_core.charts.chart import (
 )
 from kernet_core.charts.wording import percent_text
 
-_MAX_STEPS, _STEP_PIXELS = 8, 31
+_MAX_STEPS = 8
 _RAISES, _LOWERS = "Raises the risk", "Lowers the risk"
 
 
@@ -45,12 +45,7 @@ def why_chart(why: Why, heading: str) -> Chart:
         }
     )
     steps["right"] = steps[["start", "end"]].max(axis=1)
-    names = alt.Axis(
-        labelLimit=220,
-        labelColor=INK,
-        labelExpr=SPLIT_LINES,
-        labelOffset=alt.ExprRef(expr="indexof(datum.value, '\\n') < 0 ? 0 : -7"),
-    )
+    names = two_line_axis(220)
     y = alt.Y("lines:N", scale=alt.Scale(domain=steps["lines"].tolist()), title=None, axis=names)
     room = max(np.ptp(ends), 0.2 * ends.max(), 1e-4)
     span = alt.Scale(domain=[ends.min() - 0.06 * room, ends.max() + 0.25 * room], nice=False)
@@ -68,8 +63,19 @@ def why_chart(why: Why, heading: str) -> Chart:
         .encode(x=alt.X("right:Q", title=heading), y=y, text=alt.Text("text:N")),
     ]
     tables = {"first": steps[:1], "parts": steps[1:-1], "totals": steps.iloc[[0, -1]]}
-    height = max(_STEP_PIXELS * len(steps), 200)
-    return Chart.of("Why this risk", layers, height, steps=steps, **tables)
+    return Chart.of("Why this risk", layers, 300, steps=steps, **tables)
+
+
+def two_line_axis(pixels: int) -> alt.Axis:
+    """For labels that may hold a line break, each centred on its mark."""
+    offset = alt.ExprRef(expr="indexof(datum.value, '\\n') < 0 ? 0 : -7")
+    return alt.Axis(
+        labelLimit=pixels,
+        labelColor=INK,
+        labelFlush=False,
+        labelExpr=SPLIT_LINES,
+        labelOffset=offset,
+    )
 
 
 def _signed(change: float) -> str:

@@ -52,8 +52,8 @@ def test_competing_events_are_named_and_have_no_second_opinion(dashboard, clinic
     table = X.assign(days=y.time, status=np.select([stroke, y.event], ["stroke", "dead"], "alive"))
     definition = {"event": "status", "event_values": ("dead",), "competing_values": ("stroke",)}
     page = opened(dashboard, table, time=("days",), **definition)
-    assert "Risk of dead by" in page.text and "Had stroke" in page.text
-    assert "Risk of stroke by" in page.set("selectbox", "Risk of", "stroke").text
+    assert "risk of dead by" in page.text and "Had stroke" in page.text
+    assert "risk of stroke by" in page.set("selectbox", "Risk of", "stroke").text
     assert page.visit_everything(["record"]) == {}
     assert "cannot take competing events" in page.open("record", "Second opinion").text
 

@@ -27,19 +27,23 @@ class Background:
     """Encoded records whose columns each spread evenly over that feature's training values.
 
     `named` are the features that get a contribution of their own. In a wide table they are those
-    that move records most, and the others act together.
+    that move records most, and the others act together. `strength` is how far each moves them.
     """
 
     inputs: Floats
     named: Ints
+    strength: Floats
 
     @staticmethod
     def of(model: "SurvivalKernet") -> "Background":
         if model.clusters_ not in _known:
             wide = len(model.encoding_.input_names) > _WIDE_INPUTS
             inputs = _made_up(model, _WIDE_RECORDS if wide else _RECORDS)
-            named = _strongest(model, inputs, _WIDE_NAMED if wide else _MAX_NAMED)
-            _known[model.clusters_] = Background(inputs, named)
+            candidates = _candidates(model)
+            strength = _strength(model, inputs, candidates)
+            best = np.argsort(-strength, kind="stable")[: _WIDE_NAMED if wide else _MAX_NAMED]
+            best = np.sort(best)
+            _known[model.clusters_] = Background(inputs, candidates[best], strength[best])
         return _known[model.clusters_]
 
 
@@ -70,22 +74,21 @@ def _quantiles(feature: Feature, rows_by_bin: Ints, shares: Floats) -> np.ndarra
     return np.where(bins == len(below) - 1, np.nan, values)
 
 
-def _strongest(model: "SurvivalKernet", inputs: Floats, count: int) -> Ints:
-    """Of the features that differ most between clusters, those that move records furthest."""
-    encoding, clusters = model.encoding_, model.clusters_
-    if len(encoding.features) <= count:
-        return np.arange(len(encoding.features))
+def _candidates(model: "SurvivalKernet") -> Ints:
+    """The features that differ most between clusters, in the table's order."""
+    clusters, starts = model.clusters_, [where.start for where in model.encoding_.bin_slices]
     centres, profiles = clusters.net.exemplars, clusters.counts.profiles
     centred = centres - np.average(centres, axis=0, weights=clusters.sizes)
     by_bin = ratio(np.square(profiles.T @ centred).sum(axis=1), profiles.sum(axis=0))
-    apart = np.add.reduceat(by_bin, [where.start for where in encoding.bin_slices])
-    candidates = np.argsort(-apart, kind="stable")[:_CANDIDATES]
-    swapped = np.tile(inputs, (len(candidates), 1, 1))
-    for records, feature in zip(swapped, candidates, strict=True):
-        where = encoding.input_slices[feature]
-        # Each value changes places with its opposite in rank, so that the swap tests its range.
+    return np.sort(np.argsort(-np.add.reduceat(by_bin, starts), kind="stable")[:_CANDIDATES])
+
+
+def _strength(model: "SurvivalKernet", inputs: Floats, features: Ints) -> Floats:
+    """How far the made-up records move when each feature's high and low values change places."""
+    swapped = np.tile(inputs, (len(features), 1, 1))
+    for records, feature in zip(swapped, features, strict=True):
+        where = model.encoding_.input_slices[feature]
         order = np.lexsort(inputs[:, where].T)
         records[order, where] = inputs[order[::-1], where]
-    moved = model.embed_inputs(np.vstack(swapped)).reshape(len(candidates), len(inputs), -1)
-    distance = np.square(moved - model.embed_inputs(inputs)).sum(axis=(1, 2))
-    return np.sort(candidates[np.argsort(-distance, kind="stable")[:count]])
+    moved = model.embed_inputs(np.vstack(swapped)).reshape(len(features), len(inputs), -1)
+    return np.linalg.norm(moved - model.embed_inputs(inputs), axis=(1, 2))

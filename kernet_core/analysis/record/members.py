@@ -13,16 +13,18 @@ if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
 LIKE_EVERYONE = "a mix, much like the whole cohort"
-_MAX_TRAITS = 3
 # A trait holds for most members, and is commoner than in the cohort by more than chance explains.
 _MOST, _CLEAR_GAP, _CLEAR_Z = 0.6, 0.15, 2.5
 
 
-def describe_members(model: "SurvivalKernet", clusters: Ints) -> list[str]:
+def describe_members(model: "SurvivalKernet", clusters: Ints, most: int = 3) -> list[str]:
     """For each cluster, such as "stage = III (100%), age over 68 (84%)"."""
     encoding, counts = model.encoding_, model.counts_
     sizes, found = counts.sizes[clusters, None], []
-    for number in Background.of(model).named:
+    background = Background.of(model)
+    # Values that put people in the cluster come before those that merely go along with them.
+    emphasis = 1 + np.sqrt(background.strength / (background.strength.max() or 1))
+    for number, weight in zip(background.named, emphasis, strict=True):
         feature, profiles = (
             encoding.features[number],
             counts.profiles[:, encoding.bin_slices[number]],
@@ -32,18 +34,18 @@ def describe_members(model: "SurvivalKernet", clusters: Ints) -> list[str]:
         overall = profiles.sum(axis=0) @ np.transpose(accepts) / counts.sizes.sum()
         chance = np.sqrt(overall * (1 - overall) / sizes)
         clear = (inside >= _MOST) & (inside - overall >= np.maximum(_CLEAR_GAP, _CLEAR_Z * chance))
-        gaps = np.where(clear, inside - overall, 0)
+        gaps = np.where(clear, weight * (inside - overall), 0)
         found.append(
             [
                 (gaps[row, best], f"{feature.name} {texts[best]} ({inside[row, best]:.0%})")
                 for row, best in enumerate(gaps.argmax(axis=1))
             ]
         )
-    return [_sentence(traits) for traits in zip(*found, strict=True)]
+    return [_sentence(traits, most) for traits in zip(*found, strict=True)]
 
 
-def _sentence(traits: tuple[tuple[float, str], ...]) -> str:
-    clearest = sorted(traits, key=lambda trait: -trait[0])[:_MAX_TRAITS]
+def _sentence(traits: tuple[tuple[float, str], ...], most: int) -> str:
+    clearest = sorted(traits, key=lambda trait: -trait[0])[:most]
     return ", ".join(text for gap, text in clearest if gap) or LIKE_EVERYONE
 
 
@@ -69,4 +71,4 @@ def _run_text(feature: NumberFeature, first: int, last: int) -> str:
     cuts = [number_label(edge) for edge in feature.edges]
     if first == 0:
         return f"{'=' if feature.edges[last] == feature.low else 'up to'} {cuts[last]}"
-    return f"over {cuts[first - 1]}" + ("" if last == len(cuts) else f" up to {cuts[last]}")
+    return f"over {cuts[first - 1]}" + ("" if last == len(cuts) else f" and up to {cuts[last]}")

@@ -11,7 +11,7 @@ from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.analysis.record.records import Records
 from kernet_core.analysis.record.subjects import Subject
 from kernet_core.charts.causes import cause_text
-from kernet_core.charts.wording import time_text
+from kernet_core.charts.wording import horizon_text, time_text
 from kernet_core.data.read.table import Table
 from kernet_core.data.rows import CLOCK
 from kernet_core.ui.state.analysis import Analysis
@@ -190,7 +190,7 @@ def _elapsed(analysis: Analysis, record: str, subject: Subject) -> float | None:
     known = subject.followed_for
     if known and not history and known < model.clusters_.follow_up and elapsed != known:
         st.button(
-            f"Use its {literal(time_text(known, unit))}",
+            f"Use its {literal(horizon_text(known, unit))}",
             help="This record is still event-free. Forecast from when it was last seen.",
             on_click=analysis.choices.update,
             args=({name: known},),

@@ -70,7 +70,7 @@ def show_course(analysis: Analysis, chosen: Chosen) -> None:
     titles = {"risk": risk_title(chosen.evidence.model, horizon, chosen.cause, from_now=True)}
     titles |= {"lower": "95% lower", "upper": "95% upper"}
     config = {
-        name: st.column_config.NumberColumn(title, format="percent")
+        name: st.column_config.NumberColumn(title, format="percent", step=0.001)
         for name, title in titles.items()
     }
     grid_card("Values at each visit", course.table, hints.COURSE, column_config=config)

@@ -7,10 +7,16 @@ import streamlit as st
 from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.analysis.record.reasons import Why
-from kernet_core.analysis.record.support import SUPPORTED
+from kernet_core.analysis.record.support import SUPPORTED, THIN_RECORDS
 from kernet_core.charts.causes import cause_text
 from kernet_core.charts.ledger import risk_title
-from kernet_core.charts.wording import horizon_text, median_text, percent_text, time_text
+from kernet_core.charts.wording import (
+    horizon_text,
+    median_text,
+    percent_text,
+    risk_heading,
+    time_text,
+)
 from kernet_core.errors import NotComputable
 from kernet_core.phrases import counted, quoted_list
 from kernet_core.ui.state.analysis import Analysis
@@ -32,9 +38,11 @@ def show_summary(analysis: Analysis, chosen: Chosen) -> None:
         )
     risks = analysis.memo(("risks", evidence), evidence.risks)
     risks = risks if chosen.cause is None else risks[risks["cause"] == chosen.cause]
+    if evidence.has_competing:
+        st.markdown(f"**Risk of {literal(cause_text(evidence.curve.causes, chosen.cause))}**")
     with st.container(horizontal=True):
         for line in risks.itertuples():
-            title = risk_title(evidence.model, line.horizon, chosen.cause, evidence.from_now)
+            title = risk_heading(line.horizon, evidence.unit, evidence.from_now)
             note = f"{percent_text(line.overall)} overall"
             note = _THIN if line.horizon > evidence.supported_for else note
             interval = f"{percent_text(line.lower)} to {percent_text(line.upper)}"
@@ -69,6 +77,8 @@ def show_support(evidence: Evidence) -> None:
         return
     names = evidence.unfamiliar_features
     where = f" See {quoted_list(names)}." if names else ""
+    if 1 <= evidence.similar_records < THIN_RECORDS:
+        where += f" Under {THIN_RECORDS} similar records are at risk."
     if (start := evidence.supported_from) is not None:
         when = horizon_text(start, evidence.unit)
         where += f" Most similar records entered later: enough are at risk from {when} on."
