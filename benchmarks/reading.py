@@ -24,7 +24,7 @@ from kernet_core.data.read.reading import iter_frames, load_table
 
 ROWS = (100_000, 1_000_000, 2_800_000)
 TIMED = OutcomeDefinition(("time",), "event")
-DATED = OutcomeDefinition(start="start", end=("end",), cutoff="2024-12-31")
+DATED = OutcomeDefinition(start="start", end=("end",), cutoff="2024-12-31", declined=("start",))
 
 
 def subscriber_table(n_rows: int) -> pd.DataFrame:

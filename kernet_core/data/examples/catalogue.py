@@ -1,34 +1,35 @@
-"""Cohorts that come with the product, built from installed packages."""
+"""Cohorts that come with the product, shipped or simulated. CREDITS.md names the sources."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
 
 from kernet_core.data.examples.simulate import subscribers
-from kernet_core.data.outcome.definition import OutcomeDefinition
+from kernet_core.data.examples.snapshots import subscriber_snapshots
+from kernet_core.data.outcome.definition import HISTORY, OutcomeDefinition
 from kernet_core.data.read.table import Table
 
-# Each column's name in SurvSet, in the study itself, and in the example.
-_SUPPORT_COLUMNS = (
-    ("num_age", "age", "Age"),
-    ("fac_sex", "sex", "Sex"),
-    ("fac_race", "race", "Race"),
-    ("num_num_co", "num.co", "Comorbidities"),
-    ("fac_diabetes", "diabetes", "Diabetes"),
-    ("fac_dementia", "dementia", "Dementia"),
-    ("fac_ca", "ca", "Cancer"),
-    ("num_meanbp", "meanbp", "Mean blood pressure"),
-    ("num_hrt", "hrt", "Heart rate"),
-    ("num_resp", "resp", "Respiratory rate"),
-    ("num_temp", "temp", "Temperature"),
-    ("num_wblc", "wblc", "White cell count"),
-    ("num_sod", "sod", "Sodium"),
-    ("num_crea", "crea", "Creatinine"),
-    ("time", "time", "Days"),
-    ("event", "event", "Status"),
-)
+_SUPPORT_COLUMNS = {
+    "age": "Age",
+    "sex": "Sex",
+    "race": "Race",
+    "num.co": "Comorbidities",
+    "diabetes": "Diabetes",
+    "dementia": "Dementia",
+    "ca": "Cancer",
+    "meanbp": "Mean blood pressure",
+    "hrt": "Heart rate",
+    "resp": "Respiratory rate",
+    "temp": "Temperature",
+    "wblc": "White cell count",
+    "sod": "Sodium",
+    "crea": "Creatinine",
+    "time": "Days",
+    "event": "Status",
+}
 _BREAST_COLUMNS = {
     "age": "Age",
     "menostat": "Menopause",
@@ -41,7 +42,6 @@ _BREAST_COLUMNS = {
     "time": "Days",
     "cens": "Status",
 }
-_PAPER_SPLIT_SEED = 331231101
 
 
 @dataclass(frozen=True)
@@ -56,27 +56,19 @@ class Example:
 
     def load(self) -> Table:
         frame = self.build()
-        frame = frame.astype(dict.fromkeys(frame.select_dtypes(object), "category"))
-        frame.insert(0, str(self.definition.id), np.arange(1, len(frame) + 1))
+        if self.definition.id not in frame:
+            frame.insert(0, str(self.definition.id), np.arange(1, len(frame) + 1))
         return Table.from_frame(self.title, frame)
 
 
 def support() -> pd.DataFrame:
     """SUPPORT as the kernets paper uses it: 8,873 rows, with its `split` into train and test."""
-    from sklearn.model_selection import train_test_split
-    from SurvSet.data import SurvLoader
+    return _shipped("support")
 
-    study = SurvLoader().load_dataset("support2")["df"]
-    names = {packaged: own for packaged, own, _ in _SUPPORT_COLUMNS}
-    study = study[list(names)].rename(columns=names).dropna()
-    study = study.astype(
-        {"sex": object, "race": object, "ca": object, "diabetes": int, "dementia": int}
-    )
-    study["race"] = study["race"].mask(study["race"] == "missing")
-    train, test = train_test_split(
-        study, test_size=0.3, random_state=np.random.RandomState(_PAPER_SPLIT_SEED)
-    )
-    return pd.concat([train.assign(split="train"), test.assign(split="test")], ignore_index=True)
+
+def _shipped(name: str) -> pd.DataFrame:
+    with files(__package__).joinpath(f"{name}.csv.gz").open("rb") as file:
+        return pd.read_csv(file, compression="gzip", float_precision="round_trip")
 
 
 def _support() -> pd.DataFrame:
@@ -86,7 +78,7 @@ def _support() -> pd.DataFrame:
     study["event"] = study["event"].map({0: "alive", 1: "died"})
     # The study's numbers carry the noise of single precision, such as 38.59375 degrees.
     study = study.round({"age": 1, "temp": 1, "wblc": 1, "crea": 1})
-    return study.rename(columns={own: readable for _, own, readable in _SUPPORT_COLUMNS})
+    return study.rename(columns=_SUPPORT_COLUMNS)
 
 
 def _breast() -> pd.DataFrame:
@@ -99,16 +91,27 @@ def _breast() -> pd.DataFrame:
 
 def _subscribers() -> pd.DataFrame:
     simulated = subscribers(50_000, seed=0)
-    features = simulated.features.rename(columns=lambda name: name.replace("_", " ").capitalize())
+    features = simulated.features.rename(columns=_readable)
     status = np.where(simulated.outcome.event, "cancelled", "active")
     return features.assign(Days=simulated.outcome.time.astype(int), Status=status)
+
+
+def _snapshots() -> pd.DataFrame:
+    table = subscriber_snapshots(3_000, seed=0).table()
+    status = table.pop("cancelled").map({"yes": "cancelled", "no": "active"})
+    names = {"customer_id": "Subscriber", "tenure_start": "From month", "tenure_end": "To month"}
+    return table.rename(columns=names).rename(columns=_readable).assign(Status=status)
+
+
+def _readable(name: str) -> str:
+    return name.replace("_", " ").capitalize()
 
 
 EXAMPLES = {
     "support": Example(
         "Seriously ill patients (SUPPORT)",
         "8,873 hospital patients with 14 measurements, followed until death for up to 5.5 years.",
-        "Knaus et al. 1995, from Vanderbilt Biostatistics, through the SurvSet package.",
+        "Knaus et al. 1995, courtesy of the Vanderbilt University Department of Biostatistics.",
         OutcomeDefinition(("Days",), "Status", ("died",), id="Patient", unit="days"),
         _support,
     ),
@@ -119,11 +122,41 @@ EXAMPLES = {
         OutcomeDefinition(("Days",), "Status", ("recurrence or death",), id="Patient", unit="days"),
         _breast,
     ),
+    "causes": Example(
+        "Causes of death (competing events)",
+        "7,874 people aged 50 and over, followed for up to 14 years until death from "
+        "cardiovascular disease, cancer or another cause.",
+        "Mayo Clinic, Dispenzieri et al. 2012, from R's survival package.",
+        OutcomeDefinition(
+            ("Years",),
+            "Status",
+            ("cardiovascular death",),
+            id="Person",
+            unit="years",
+            competing_values=("cancer death", "other death"),
+        ),
+        lambda: _shipped("flchain"),
+    ),
     "subscribers": Example(
         "Subscribers (simulated)",
         "50,000 made-up subscribers with 15 features, followed until they cancel.",
         "Simulated by Kernet, with renewal spikes and a promotion that ends on day 30.",
         OutcomeDefinition(("Days",), "Status", ("cancelled",), id="Subscriber", unit="days"),
         _subscribers,
+    ),
+    "snapshots": Example(
+        "Monthly snapshots (simulated)",
+        "3,000 made-up subscribers with a row for each month, to forecast who leaves next.",
+        "Simulated by Kernet, with use that drifts and contracts that renew each year.",
+        OutcomeDefinition(
+            ("To month",),
+            "Status",
+            ("cancelled",),
+            id="Subscriber",
+            unit="months",
+            entry="From month",
+            repeats=HISTORY,
+        ),
+        _snapshots,
     ),
 }
