@@ -20,8 +20,9 @@ from kernet_core.version import VERSION
 def kernet() -> None:
     """Interpretable survival analysis: every forecast traced to clusters of real records.
 
-    FILE is a CSV, TSV, gzip, Excel or Parquet file, or one of example:support, example:breast
-    and example:subscribers. fit and predict also take a folder of Parquet files, through Dask.
+    FILE is a CSV, TSV, gzip, Excel, Parquet, SAS, SPSS or Stata file, or an example:
+    example:support, example:breast, example:causes, example:subscribers or example:snapshots.
+    fit and predict also take a folder of Parquet files, through Dask.
     """
 
 

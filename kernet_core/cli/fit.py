@@ -8,7 +8,6 @@ import click
 from kernet_core.cli import options as shared
 from kernet_core.cli import runtime
 from kernet_core.cli.inspect import describe
-from kernet_core.data.read.options import ReadOptions
 from kernet_core.errors import SettingError
 from kernet_core.progress import Tracker
 from kernet_core.storage.context import context_of
@@ -117,7 +116,9 @@ def _fit_partitions(file: str, output: Path, training: "Training", options: dict
 
     model, scheduler = training.estimator(), options["scheduler"]
     with runtime.progress_bar("Drawing a sample") as show:
-        sample = draw_sample(file, training.seed, scheduler, ReadOptions().updated(options))
+        earlier = context_of(training.update).origin
+        reading, person = earlier.reading.updated(options), earlier.outcome.updated(options).id
+        sample = draw_sample(file, training.seed, scheduler, reading, person=person)
         design, learning = (
             prepare_for(training, sample, options),
             Tracker(show).part(0.15, 1).forward,

@@ -7,7 +7,7 @@ from kernet_core.data.rows import CLOCK
 from kernet_core.phrases import counted
 
 
-def training_methods(design: Design, groups: Groups, cross_validated: bool = False) -> str:
+def training_methods(design: Design, groups: Groups) -> str:
     blanks = "Blank features were imputed from the rows of each fit, with an indicator."
     refits = (
         f"The groups' stability was measured by their Jaccard overlap with those of "
@@ -15,9 +15,8 @@ def training_methods(design: Design, groups: Groups, cross_validated: bool = Fal
     )
     crossed = len(design.refit_rows) > 1 and not len(design.split[1])
     halved = " Its statistic was halved, because the refits share rows." * crossed
-    accuracy = f"Accuracy was measured on the same rows{_MEASURES}"
     curves = _curves("The tested rows", groups) + halved
-    return " ".join([_split(design), blanks, _model(groups), refits, curves, accuracy])
+    return " ".join([_split(design), blanks, _model(groups), refits, curves])
 
 
 def _split(design: Design) -> str:
@@ -45,14 +44,7 @@ def _split(design: Design) -> str:
 
 def validation_methods(groups: Groups) -> str:
     frozen = "The model and its groups were applied as saved, with nothing refitted."
-    accuracy = f"Accuracy was measured on the same rows{_MEASURES}"
-    return " ".join([_model(groups), frozen, _curves("Rows", groups), accuracy])
-
-
-_MEASURES = (
-    ", by Antolini's concordance, the integrated Brier score and time-dependent AUC (both weighted "
-    "for censoring) and D-calibration, with 95% bootstrap intervals."
-)
+    return " ".join([_model(groups), frozen, _curves("Rows", groups)])
 
 
 def _model(groups: Groups) -> str:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from kernet_core.analysis.groups.cluster_map import cluster_table
 from kernet_core.analysis.groups.moves import Moves
+from kernet_core.charts.accuracy import calibration_plot, decision_plot
 from kernet_core.charts.bars import importance_chart
-from kernet_core.charts.calibration import calibration_chart
 from kernet_core.charts.chart import Chart, set_colours
 from kernet_core.charts.course import course_chart
 from kernet_core.charts.differences import by_column_chart
@@ -20,7 +20,6 @@ from kernet_core.charts.lines import score_chart
 from kernet_core.charts.moves import moves_chart
 from kernet_core.charts.reasons import why_chart
 from kernet_core.charts.stacks import fates_chart
-from kernet_core.charts.wording import horizon_text
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -90,9 +89,12 @@ class Plots:
         groups = self.study.groups
         return dendrogram_figure(groups.tree, groups)
 
-    def calibration(self, horizon: float) -> Chart:
-        table = self.study.accuracy.calibration(horizon)
-        return calibration_chart(table, horizon_text(horizon, self._unit))
+    def calibration(self, horizon: float | None = None, cause: object = None) -> Chart:
+        return calibration_plot(self.study.accuracy.for_cause(cause), horizon)
+
+    def decision(self, horizon: float | None = None, cause: object = None) -> Chart:
+        """The net benefit of acting on the forecasts, at each threshold of risk."""
+        return decision_plot(self.study.accuracy.for_cause(cause), horizon)
 
     def brier(self) -> Chart:
         return score_chart(self.study.accuracy.brier, "Brier score", self._unit)

@@ -33,8 +33,9 @@ from kernet_core.workflow.prepare import PREPARE_OPTIONS
 from kernet_core.workflow.train import TRAIN_OPTIONS, Training, prepare_for, train
 
 if TYPE_CHECKING:
-    from kernet_core.analysis.accuracy.comparison import Accuracy
+    from kernet_core.analysis.accuracy.results import Accuracy
     from kernet_core.analysis.accuracy.validation import Validation
+    from kernet_core.analysis.predict.backtest import Backtest
     from kernet_core.models.kernet.estimator import SurvivalKernet
     from kernet_core.workflow.plots import Plots
     from kernet_core.workflow.predict import Prediction
@@ -120,17 +121,22 @@ class Study:
     @cached_property
     def accuracy(self) -> "Accuracy":
         """The scores beside the baselines', on rows that no model saw."""
-        from kernet_core.analysis.accuracy.review import fit_accuracy, needs_cross_validation
+        from kernet_core.analysis.accuracy.review import score_fit
 
-        return fit_accuracy(self.fit, needs_cross_validation(self.fit))
+        return score_fit(self.fit, self.horizons)
 
     @cached_property
     def importance(self) -> pd.DataFrame:
-        from kernet_core.analysis.importance import permutation_importance
+        """How much worse the forecasts get when each feature is shuffled."""
+        from kernet_core.analysis.importance import fit_importance
 
-        if (rows := self.fit.held_out) is None:
-            raise NotComputable("There are no held-out rows to shuffle.")
-        return permutation_importance(rows.model, rows.frame, rows.y)
+        return fit_importance(self.fit)
+
+    def cox(self, cause: object = None) -> pd.DataFrame:
+        """The features' hazard ratios in the Cox baseline."""
+        from kernet_core.analysis.accuracy.hazard_ratios import hazard_ratios
+
+        return hazard_ratios(self.fit, cause)
 
     @property
     def plot(self) -> "Plots":
@@ -168,7 +174,13 @@ class Study:
         """Test the model on another table. It takes `kernet validate`'s options."""
         from kernet_core.workflow.validate import validate
 
-        return validate(Groups(self.model), source, options)
+        return validate(Groups(self.model), source, {"at": self.horizons} | options)
+
+    def backtest(self, source: Any, since: str, **options: Any) -> "Backtest":
+        """Whether the forecast for those active on a date held, by a later export."""
+        from kernet_core.workflow.predict import backtest
+
+        return backtest(self.groups, source, {"since": since} | options)
 
     def report(self, path: str | PathLike[str]) -> None:
         from kernet_core.report.report import fit_report, write_report

@@ -129,7 +129,10 @@ def test_predict_equals_the_library(clinic, source, output, given):
     scores = pd.read_csv(output, dtype={"patient": str}) if as_csv else pd.read_parquet(output)
     curves = kc.load("m.kernet").predict_survival(clinic[0][600:])
     curves = curves.given(clinic[1].time[600:]) if given else curves
-    np.testing.assert_allclose(scores[["risk_30", "risk_90"]], 1 - curves.at([30, 90]), atol=1e-12)
+    expected = 1 - curves.at([30, 90])
+    if given:
+        expected[clinic[1].event[600:]] = np.nan
+    np.testing.assert_allclose(scores[["risk_30", "risk_90"]], expected, atol=1e-12)
     assert scores["patient"].tolist() == [f"{n:04d}" for n in range(600, 900)]
     assert set(scores["group"]) == {"Ill", "'=Well" if as_csv else "=Well"}
 
