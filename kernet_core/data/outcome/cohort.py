@@ -141,7 +141,8 @@ def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = 
     if definition.event is not None:
         definition = with_statuses_found(Statuses.of(frame[definition.event]), definition, stored)
     records = Records.of(part, definition)
-    follow_up, censored = records.follow_up, ()
+    follow_up = records.follow_up
+    censored: tuple[str, ...] = ()
     if records.statuses:
         timed = records.given.usable
         statuses, time = records.statuses.only(timed), records.given.time[timed]

@@ -48,7 +48,8 @@ def endings(columns: dict[str, Readings], of_events: tuple[str, ...], ended: Boo
 
     Either falls back on the other kind.
     """
-    event_time, contact = np.full((2, len(ended)), np.nan)
+    event_time: Floats = np.full(len(ended), np.nan)
+    contact = event_time.copy()
     unreadable = {name: columns[name].unreadable & ended for name in of_events}
     for name in of_events:
         event_time = np.fmin(event_time, columns[name].values)

@@ -1,6 +1,7 @@
 """What a table leaves unclear, put as one question with the options that answer it."""
 
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -14,7 +15,7 @@ class Answer:
     """`options` are keywords of `kc.study`, which are the command line's options."""
 
     label: str
-    options: dict[str, str | tuple[str, ...]]
+    options: Mapping[str, str | tuple[str, ...]]
 
     @classmethod
     def no(cls, column: str, label: str = "No, leave it out") -> "Answer":

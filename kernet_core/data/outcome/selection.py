@@ -79,7 +79,7 @@ def split_condition(frame: pd.DataFrame, text: str) -> tuple[str, str]:
 
 def value_labels(values: Iterable[object]) -> list[str]:
     """Values as `where` spells them, without blanks."""
-    labels = (level_label(value) for value in values if not pd.isna(value))  # type: ignore[call-overload]
+    labels = (level_label(value) for value in values if not pd.isna(value))
     return [label.removesuffix(" 00:00:00") for label in labels]
 
 

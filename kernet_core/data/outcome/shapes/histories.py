@@ -110,7 +110,7 @@ def _question(
     history = {"id": name} | ({"entry": column} if column else {}) | {"repeats": HISTORY}
     otherwise = Answer("No, they are separate records", {"id": name, "repeats": SEPARATE})
     if sign not in (_ADJOINING, _SNAPSHOTS):
-        otherwise = Answer("No, use each one's first row", {"id": name, "repeats": FIRST})
+        otherwise = Answer("No, use each one's first row", history | {"repeats": FIRST})
     return Question(
         name,
         f"Each '{name}' has several rows {sign}. Read as different people, they distort every "

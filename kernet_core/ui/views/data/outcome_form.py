@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -115,8 +116,8 @@ def _shape_choices(form: Form, new: OutcomeDefinition, dated: bool) -> OutcomeDe
             st.caption(
                 literal(f"You answered no about {quoted_list([*base.declined])}."), width="stretch"
             )
-            asking = (form.home, replace(new, declined=()), {}, form.name)
-            st.button("Ask again", f"{form.name} ask again", on_click=answer_form, args=asking)
+            ask = partial(answer_form, form.home, replace(new, declined=()), {}, form.name)
+            st.button("Ask again", f"{form.name} ask again", on_click=ask)
     return new
 
 
