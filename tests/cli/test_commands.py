@@ -131,7 +131,12 @@ def test_predict_equals_the_library(clinic, source, output, given):
     curves = curves.given(clinic[1].time[600:]) if given else curves
     expected = 1 - curves.at([30, 90])
     if given:
+        left = curves.follow_up - clinic[1].time[600:]
+        partly = np.isnan(expected) & (left > 0)[:, None]
+        expected = np.where(partly, curves.risk_each(left)[:, None], expected)
         expected[clinic[1].event[600:]] = np.nan
+        marked = scores["note"].astype(str).str.contains("at least")
+        assert marked.tolist() == (partly[:, 1] & ~clinic[1].event[600:]).tolist()
     np.testing.assert_allclose(scores[["risk_30", "risk_90"]], expected, atol=1e-12)
     assert scores["patient"].tolist() == [f"{n:04d}" for n in range(600, 900)]
     assert set(scores["group"]) == {"Ill", "'=Well" if as_csv else "=Well"}
@@ -162,7 +167,7 @@ def test_top_ranks_those_still_event_free():
 def test_validate(clinic):
     result = run("validate m.kernet new.csv --at 180 --report out.html", Terminal)
     concordance = kc.load("m.kernet").score(clinic[0][600:], clinic[1][600:])
-    assert f"{concordance:.4g}" in result.out
+    assert f"{concordance:.3f}" in result.out
     assert all(text in result.out for text in ("new rows", "survival_180", "in the top 20%"))
     assert "100%" in result.err
     assert "Ill" in Path("out.html").read_text()
