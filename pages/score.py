@@ -7,14 +7,11 @@ analysis = open_analysis("Score")
 # This brings in scikit-learn, which a page opened too early should not wait for.
 from kernet_core.ui.views.score import forecasts  # noqa: E402
 from kernet_core.ui.views.score.file import choose_table  # noqa: E402
-from kernet_core.ui.views.validation import show_validation  # noqa: E402
 
-if table := choose_table(analysis):
-    with open_tab(["Scored list", "Differences from training", "Validation"]) as shown:
-        if shown == "Validation":
-            show_validation(analysis, table)
-        elif prediction := forecasts.forecast(analysis, table):
-            if shown == "Scored list":
-                forecasts.show_list(analysis, table, prediction)
-            else:
-                forecasts.show_drift(prediction)
+table = choose_table(analysis)
+if table and (prediction := forecasts.forecast(analysis, table)):
+    with open_tab(["Scored list", "Differences from training"]) as shown:
+        if shown == "Scored list":
+            forecasts.show_list(analysis, table, prediction)
+        else:
+            forecasts.show_drift(prediction)
