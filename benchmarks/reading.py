@@ -54,14 +54,22 @@ def billing_table(n_rows: int) -> pd.DataFrame:
     return frame.assign(deposit=amounts, start=start, end=(start + lasted).where(event))
 
 
+def gene_table(n_rows: int) -> pd.DataFrame:
+    """20,000 columns of measurements, a time and a status."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(8, 2, (n_rows, 20_000)).round(4)).add_prefix("gene")
+    return frame.assign(time=rng.exponential(size=n_rows), event=rng.integers(0, 2, n_rows))
+
+
 @dataclass(frozen=True)
 class Export:
-    """A kind of file: its table, its outcome, and its separator and decimal mark."""
+    """A kind of file: its table, its outcome, its marks, and its rows if they are fixed."""
 
     table: Callable[[int], pd.DataFrame]
     outcome: OutcomeDefinition = TIMED
     separator: str = ","
     decimal: str = "."
+    rows: tuple[int, ...] = ()
 
     def write(self, path: Path, n_rows: int) -> None:
         self.table(n_rows).to_csv(
@@ -83,6 +91,7 @@ EXPORTS = {
     "subscribers": Export(subscriber_table),
     "measurements": Export(measurement_table),
     "billing": Export(billing_table, DATED, ";", ","),
+    "genes": Export(gene_table, rows=(300,)),
 }
 
 
@@ -134,7 +143,8 @@ def main() -> None:
     parser.add_argument("--only", choices=EXPORTS)
     arguments = parser.parse_args()
     for name in [arguments.only] if arguments.only else EXPORTS:
-        results = [row for n_rows in arguments.rows for row in compare(EXPORTS[name], n_rows)]
+        sizes = EXPORTS[name].rows or arguments.rows
+        results = [row for n_rows in sizes for row in compare(EXPORTS[name], n_rows)]
         print_table(f"Reading: {name}", pd.DataFrame(results))
 
 

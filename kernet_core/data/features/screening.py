@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,9 @@ from kernet_core.data.read.table import holds_dates
 from kernet_core.errors import FeatureError
 from kernet_core.phrases import quoted_list
 
+# The report and a restored analysis ask again about the same cohort.
+_verdicts: WeakKeyDictionary[Cohort, dict[str, str]] = WeakKeyDictionary()
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -27,9 +31,14 @@ class Selection:
 
 
 def screen(cohort: Cohort) -> dict[str, str]:
-    """The columns to leave out, each with its reason. Large cohorts are judged on a sample.
+    """The columns to leave out, each with its reason. Large cohorts are judged on a sample."""
+    if cohort not in _verdicts:
+        _verdicts[cohort] = _screened(cohort)
+    return dict(_verdicts[cohort])
 
-    A history is judged by each person's first row, where values that change later can tell
+
+def _screened(cohort: Cohort) -> dict[str, str]:
+    """A history is judged by each person's first row, where values that change later can tell
     nothing of what follows, and then for columns that mark the row of an event.
     """
     definition, y = cohort.definition, cohort.outcome

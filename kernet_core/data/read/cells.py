@@ -22,7 +22,9 @@ BLANK_MARKERS = frozenset(
         *(f".{letter}" for letter in f"{ascii_letters}_"),  # SAS's and Stata's special blanks
     }
 )  # fmt: skip
+_MARKERS = pa.array(sorted(BLANK_MARKERS))
 MAX_SPELLINGS = 10_000
+_SHORT = 1_000
 # An accent or a Korean syllable stored in pieces, as macOS does.
 _SPLIT_LETTER = r"[\pM\x{1100}-\x{11ff}]"
 _PADDING = " \t\r\n\0\u00a0\u202f\u3000\u200b\ufeff"
@@ -31,7 +33,7 @@ _PADDING = " \t\r\n\0\u00a0\u202f\u3000\u200b\ufeff"
 class Cells:
     """`values` is null where blank, and `counts` says how many cells hold each value.
 
-    Where the cells near the top hardly ever repeat, every cell is its own value.
+    In a short column, or one that hardly ever repeats near the top, every cell is its own value.
     `declared_levels` says that the source stores the column as a category.
     """
 
@@ -45,16 +47,18 @@ class Cells:
         # Arrow's plain strings hold 2 GB at most.
         text = (column.cast(pa.large_string()) if column.nbytes > 2e9 else column).combine_chunks()
         self._positions: Ints | None = None
-        if len(text[: 2 * MAX_SPELLINGS].unique()) <= 1.8 * MAX_SPELLINGS:
+        if len(text) > _SHORT and len(text[: 2 * MAX_SPELLINGS].unique()) <= 1.8 * MAX_SPELLINGS:
             encoded = text.dictionary_encode()
             text, self._positions = encoded.dictionary, encoded.indices.to_numpy()
             self.counts: Ints = np.bincount(self._positions, minlength=len(text))
         else:
             self.counts = np.broadcast_to(1, len(text))
-        self.values, self.numbers = text, NumberText(text)
+        blank = pc.is_in(text, _MARKERS)
+        self.values = pc.if_else(blank, None, text) if blank.true_count else text
+        self.numbers = NumberText(self.values)
         plain = None if blanks else self.numbers.plain(".")
         # Plain numbers need no tidying.
-        if plain is None or np.isnan(plain).any():
+        if plain is None or np.isnan(plain).sum() > blank.true_count:
             self.values = _tidied(text, blanks)
             self.numbers = NumberText(self.values)
         self.filled: Bools = as_mask(self.values.is_valid())
@@ -67,12 +71,6 @@ class Cells:
         """How many cells hold one of the chosen values."""
         return int(self.counts.sum(where=chosen))
 
-    def tally(self, labels: pa.Array, chosen: Bools) -> Counter[str]:
-        """The cells per label, among the chosen values."""
-        encoded = labels.filter(chosen).dictionary_encode()
-        sums = np.bincount(encoded.indices.to_numpy(), self.counts[chosen]).astype(int)
-        return Counter(dict(zip(encoded.dictionary.to_pylist(), sums.tolist(), strict=True)))
-
     def spread(self, per_value: np.ndarray | pa.Array) -> np.ndarray | pa.Array:
         """From one entry per value to one per cell."""
         return per_value if self._positions is None else per_value.take(self._positions)
@@ -82,6 +80,13 @@ class Cells:
         if among.any():
             found[among] = matches(self.values.filter(among), pattern)
         return found
+
+
+def tally(labels: pa.Array, counts: Ints, chosen: Bools) -> Counter[str]:
+    """The cells per label, among the chosen values."""
+    encoded = labels.filter(chosen).dictionary_encode()
+    sums = np.bincount(encoded.indices.to_numpy(), counts[chosen]).astype(int)
+    return Counter(dict(zip(encoded.dictionary.to_pylist(), sums.tolist(), strict=True)))
 
 
 def _tidied(text: pa.Array, blanks: tuple[str, ...]) -> pa.Array:
@@ -95,7 +100,7 @@ def _tidied(text: pa.Array, blanks: tuple[str, ...]) -> pa.Array:
     ):
         composed = [unicodedata.normalize("NFC", cell) for cell in text.filter(accented).tolist()]
         text = pc.replace_with_mask(text, accented, pa.array(composed, text.type))
-    blank = as_mask(pc.is_in(text, pa.array(list(BLANK_MARKERS))))
+    blank = as_mask(pc.is_in(text, _MARKERS))
     if blanks:
         # A marker such as -999 also stands for -999.0 and -999,00.
         spelled = pc.replace_substring_regex(pc.utf8_lower(text), r"^(-?\d+)[.,]0{1,2}$", r"\1")

@@ -189,10 +189,11 @@ def _holds_dates(survey: Survey) -> bool:
 
 def _holds_codes(name: str, survey: Survey) -> bool:
     """Leading zeros may only fill a measurement out to its field, as in 051 mm."""
-    # One 07 among ages is a slip of the pen. Among values that never repeat, it is an ID.
-    padded = survey.padded > (0.02 * survey.filled if survey.repeats else 0)
-    if survey.has_fractions or survey.too_long or not padded:
+    if survey.has_fractions or survey.too_long or not survey.padded:
         return not survey.has_fractions and survey.too_long > 0
+    # One 07 among ages is a slip of the pen. Among values that never repeat, it is an ID.
+    if survey.repeats and survey.padded <= 0.02 * survey.filled:
+        return False
     if survey.spellings is None or named_like_code(name):
         return True
     digits = [text for text in survey.spellings if text.isdigit()]

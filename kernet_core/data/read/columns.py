@@ -1,7 +1,7 @@
 """From a grid of any source to typed columns: survey each, settle its rule, and read it."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from kernet_core.arrays import Ints
 from kernet_core.data.features.kinds import OTHER
-from kernet_core.data.read.cells import Cells
+from kernet_core.data.read.cells import Cells, tally
 from kernet_core.data.read.chunks import data_chunks
 from kernet_core.data.read.column_types import Conventions, DateRule, NumberRule, Rule, choose_rule
 from kernet_core.data.read.layout import Grid, unique_names
@@ -21,7 +21,7 @@ from kernet_core.data.read.survey import Survey
 from kernet_core.errors import FileError
 
 _MAX_STRAY_WORDS = 50
-_WORTH_RELEASING = 2**20
+_WORTH_RELEASING = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,7 @@ def read_whole(source: str, grid: Grid, options: ReadOptions) -> Typed:
     ][::-1]
     names, surveys = unique_names(grid.names), [Survey() for _ in grid.names]
     read: dict[str, _Column] = {}
+    settled: dict[str, Rule] = {}
     waiting: dict[str, Cells] = {}
     alone = Conventions.of([], options, grid.separator)
     # Text takes more memory than numbers, so each column's is let go as soon as it can be.
@@ -57,13 +58,14 @@ def read_whole(source: str, grid: Grid, options: ReadOptions) -> Typed:
         wanted = options.types.get(name)
         survey.add(cells := cells_of(raw.pop(), options.blanks, wanted))
         if survey.settled:
-            read[name] = _Column.of(cells, choose_rule(name, survey, alone, wanted))
+            settled[name] = choose_rule(name, survey, alone, wanted)
+            read[name] = _Column.of(cells, settled[name])
         else:
             waiting[name] = cells
         del cells
-        if 10 * survey.rows > _WORTH_RELEASING:
+        if survey.rows > _WORTH_RELEASING:
             pa.default_memory_pool().release_unused()
-    plan = _Plan.of(source, grid, surveys, options)
+    plan = _Plan.of(source, grid, surveys, options, settled=settled)
     return plan.assemble(
         {
             name: read.get(name) or _Column.of(waiting.pop(name), rule)
@@ -122,6 +124,7 @@ class _Plan:
         surveys: list[Survey],
         options: ReadOptions,
         columns: Collection[str] | None = None,
+        settled: Mapping[str, Rule] | None = None,
     ) -> "_Plan":
         if not surveys or not surveys[0].rows:
             raise FileError(
@@ -133,7 +136,9 @@ class _Plan:
         # Each pass over a file repeats its notes.
         rules, notes = {}, list(dict.fromkeys(grid.notes))
         for name, at in _kept(grid, surveys).items():
-            if columns is None or name in columns:
+            if settled and name in settled:
+                rules[name] = at, settled[name]
+            elif columns is None or name in columns:
                 marks = stored if at in grid.typed else written
                 rules[name] = at, choose_rule(name, surveys[at], marks, options.types.get(name))
             if grid.names[at] not in ("", name):
@@ -173,7 +178,7 @@ class _Column:
         values, stray = rule.read(cells)
         if not stray.any():
             return cls(values, {}, np.arange(0))
-        words = cells.tally(cells.values, stray)
+        words = tally(cells.values, cells.counts, stray)
         listed = dict(words.most_common(_MAX_STRAY_WORDS))
         if rest := words.total() - sum(listed.values()):
             listed[OTHER] = rest

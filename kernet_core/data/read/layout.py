@@ -52,12 +52,12 @@ class Header:
 
 
 def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def find_header(name: str, rows: Sequence[Row]) -> Header:
     """Find the names in a file's first rows. Titles and group headings leave most cells empty."""
-    used = [at for at, row in enumerate(rows) if filled(row)]
+    used = [at for at, row in enumerate(rows) if any(map(str.strip, row))]
     if not used:
         raise FileError(f"'{name}' is empty. Export it again, and check that it holds rows.")
     plain = [at for at in used if not rows[at][0].lstrip().startswith("#")] or used

@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5 or 1.234,5 or 1 234,5, with a currency or a unit."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -15,14 +16,21 @@ CURRENCY = (
 )
 _DIGITS = r"[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?"
 # A unit that touches its number must be a known one, so that 3a and 1001B stay text.
-_UNIT = rf" ?(?:[%${_SIGNS}]|[kmµ]?g|[cm]m|m[lL]|°[CF]|days?|yrs?|mos?)| \pL[\pL/²%]*"
+_TIME = "days?|wks?|weeks?|mos?|months?|yrs?|years?|hrs?"
+_UNIT = rf" ?(?:[%${_SIGNS}]|[kmµ]?g|[cm]m|m[lL]|°[CF]|{_TIME})| \pL[\pL/²%]*"
 _DRESSED = (
     rf"^(?P<sign>[-+(]?)(?P<currency>(?:{CURRENCY})?) ?(?P<minus>-?)"
     rf"(?P<digits>{_DIGITS})(?P<unit>(?:{_UNIT})?)\)?$"
 )
+_DAYS_AND_CLOCK = (
+    r"^(?P<days>-?\d{1,7}) days?,? \+?"
+    r"(?P<hours>\d\d?):(?P<minutes>\d\d):(?P<seconds>\d\d(?:\.\d+)?)$"
+)
 _LOOKALIKES = str.maketrans("０１２３４５６７８９．−’\u00a0\u202f\u2009", "0123456789.-'   ")
 _OTHER_MARK = {".": ",", ",": "."}
 _GLANCE = 200
+# A mark that is not followed by just three digits is no thousands mark.
+_PROOF = re.compile(r"-?\d+([.,])(?:\d\d?|\d{4,})|-?(?:0|\d{4,})([.,])\d+")
 
 
 def matches(values: pa.Array, pattern: str) -> Bools:
@@ -30,13 +38,14 @@ def matches(values: pa.Array, pattern: str) -> Bools:
 
 
 def as_mask(flags: pa.Array) -> Bools:
-    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
 
 
 def try_cast(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
     """The values as `kind`, if they all are. Failing is slow, so a few are tried first."""
     try:
-        values[:_GLANCE].cast(kind)
+        if len(values) > 5 * _GLANCE:
+            values[:_GLANCE].cast(kind)
         return values.cast(kind)
     except pa.ArrowInvalid:
         return None
@@ -53,7 +62,8 @@ class NumberText:
     def plain(self, decimal: str) -> Floats | None:
         """The numbers, if every value is just digits and this decimal mark. The fast way."""
         if decimal not in self._plain:
-            self._plain[decimal] = _cast(self._values, decimal)
+            bare = decimal == "," and self.plain(".") is not None and not _holds(self._values, b".")
+            self._plain[decimal] = self._plain["."] if bare else _cast(self._values, decimal)
         return self._plain[decimal]
 
     def read(self, decimal: str | None) -> Floats:
@@ -68,10 +78,10 @@ class NumberText:
     @cached_property
     def marks(self) -> set[str]:
         """The decimal marks that some value can only be read with."""
-        if len(self._values) > _GLANCE:
-            glimpsed = NumberText(self._values[:_GLANCE]).marks
-            if len(glimpsed) == 1 and self.plain(*glimpsed) is not None:
-                return glimpsed
+        glimpse = filter(None, self._values[:20].to_pylist())
+        proof = next(filter(None, map(_PROOF.fullmatch, glimpse)), None)
+        if proof and self.plain(mark := proof[1] or proof[2]) is not None:
+            return {mark}
         point, comma = ~np.isnan(self._under(".")), ~np.isnan(self._under(","))
         return {mark for mark, only in ((".", point > comma), (",", comma > point)) if only.any()}
 
@@ -102,6 +112,7 @@ class NumberText:
             odd = matches(values, f"[{''.join(map(chr, _LOOKALIKES))}]")
             plain = [value.translate(_LOOKALIKES) for value in values.filter(odd).to_pylist()]
             values = pc.replace_with_mask(values, odd, pa.array(plain, values.type))
+        values = _without_clocks(values)
         numeric = matches(values, _DRESSED)
         values = pc.if_else(numeric, values, None)
         dressed = numeric & ~matches(values, rf"^[-+]?{_DIGITS}$")
@@ -119,6 +130,18 @@ class NumberText:
         return pc.replace_with_mask(values, dressed, signed), units
 
 
+def _without_clocks(values: pa.Array) -> pa.Array:
+    """'3 days 12:00:00', as pandas and PostgreSQL write a duration, becomes '3.5 days'."""
+    if not _holds(values, b" day") or not (timed := matches(values, _DAYS_AND_CLOCK)).any():
+        return values
+    parts = pc.extract_regex(values.filter(timed), _DAYS_AND_CLOCK).flatten()
+    days, hours, minutes, seconds = (part.cast(pa.float64()).to_numpy() for part in parts)
+    # With an exponent, the number reads the same under either decimal mark.
+    billionths = (1e9 * (days + (hours + (minutes + seconds / 60) / 60) / 24)).round().astype(int)
+    text = pc.binary_join_element_wise(pa.array(billionths).cast(pa.string()), "e-9 days", "")
+    return pc.replace_with_mask(values, timed, text.cast(values.type))
+
+
 def _grouped(digits: pa.Array, decimal: str) -> Floats:
     """Numbers whose thousands marks, if any, are where they belong."""
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{_OTHER_MARK[decimal]}' ]\d{{3}})+"
@@ -132,6 +155,11 @@ def _grouped(digits: pa.Array, decimal: str) -> Floats:
     numbers = np.full(len(fits), np.nan)
     numbers[fits] = _cast(digits, decimal)
     return numbers
+
+
+def _holds(text: pa.Array, letter: bytes) -> bool:
+    """Whether the letter may be in any value. For a short column this beats a search by Arrow."""
+    return (content := text.buffers()[2]) is not None and letter in content.to_pybytes()
 
 
 def _cast(digits: pa.Array, decimal: str) -> Floats | None:

@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from kernet_core.arrays import Bools
-from kernet_core.data.read.cells import MAX_SPELLINGS, Cells
+from kernet_core.arrays import Bools, Ints
+from kernet_core.data.read.cells import MAX_SPELLINGS, Cells, tally
 from kernet_core.data.read.date_text import PLACEHOLDER
 from kernet_core.data.read.number_text import as_mask
 
@@ -33,12 +34,13 @@ class Survey:
     has_huge: bool = False
     has_bare_hundreds: bool = False
     numbers_by_unit: Counter[str] = field(default_factory=Counter)
-    spellings: Counter[str] | None = field(default_factory=Counter)
     words: set[str] = field(default_factory=set)
     decimal_marks: set[str] = field(default_factory=set)
     date_orders: set[bool] = field(default_factory=set)
     doubtful_number: str | None = None
     doubtful_date: str | None = None
+    _spellings: Counter[str] | None = field(default_factory=Counter)
+    _uncounted: tuple[pa.Array, Ints, Bools] | None = None
 
     def add(self, cells: Cells) -> None:
         self.rows += int(cells.counts.sum())
@@ -70,13 +72,20 @@ class Survey:
         conflict = len(self.decimal_marks) > 1 or len(self.date_orders) > 1
         return not (conflict or self.doubtful_number or self.doubtful_date)
 
+    @property
+    def spellings(self) -> Counter[str] | None:
+        """Counted only when asked for, which a column of plain numbers never is."""
+        if self._uncounted and self._spellings is not None:
+            self._spellings.update(tally(*self._uncounted))
+            self._spellings = self._spellings if len(self._spellings) <= MAX_SPELLINGS else None
+        self._uncounted = None
+        return self._spellings
+
     def _add_spellings(self, cells: Cells) -> None:
         if self.spellings is None or not cells.is_text or len(cells.values) > 1.5 * MAX_SPELLINGS:
-            self.spellings = None
-            return
-        self.spellings.update(cells.tally(cells.values, cells.filled))
-        if len(self.spellings) > MAX_SPELLINGS:
-            self.spellings = None
+            self._spellings = None
+        else:
+            self._uncounted = cells.values, cells.counts, cells.filled
 
     def _add_numbers(self, cells: Cells) -> Bools:
         text = cells.numbers
@@ -88,7 +97,7 @@ class Survey:
         if text.units is None:
             self.numbers_by_unit[""] += cells.count(found)
         else:
-            self.numbers_by_unit.update(cells.tally(text.units, found))
+            self.numbers_by_unit.update(tally(text.units, cells.counts, found))
         self.decimal_marks |= text.marks
         if not text.marks:
             self.has_bare_hundreds |= bool((numbers[~text.two_ways] >= 100).any())

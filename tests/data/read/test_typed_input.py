@@ -69,7 +69,8 @@ def test_declared_categories_stay_categories():
 
 def test_durations_keep_their_unit():
     lasted = pd.DataFrame({"t": pd.to_timedelta([36, 12], unit="h"), "n": [1, 2]})
-    for table in (Table.from_frame("mine", lasted), load_table(Upload("t", lasted.to_parquet()))):
+    saved = (lasted.to_parquet(), lasted.to_csv(index=False).encode())
+    for table in (Table.from_frame("mine", lasted), *(load_table(Upload("t", s)) for s in saved)):
         assert table.frame["t"].tolist() == [1.5, 0.5]
         assert (table.time_unit("t"), table.time_unit("n")) == ("days", "")
     for cell, unit in (("324 days", "days"), ("3 Monate", "months"), ("5 kg", "")):
