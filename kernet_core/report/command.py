@@ -10,9 +10,7 @@ from kernet_core.analysis.design import Design
 from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.analysis.groups.linkage import SETTLED
 from kernet_core.analysis.horizons import horizons_text
-from kernet_core.analysis.predict.scorer import Scorer
 from kernet_core.data.examples.catalogue import EXAMPLES
-from kernet_core.data.features.kinds import number_label
 from kernet_core.data.features.screening import screen
 from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.phrases import texts
@@ -48,14 +46,6 @@ def fit_command(design: Design, groups: Groups, horizons: Iterable[float]) -> st
         "report": "report.html",
     }
     return command_line(["fit", file_argument(design.cohort.table.name)], options)
-
-
-def predict_command(scorer: Scorer, file_name: str) -> str:
-    at = ",".join(map(number_label, scorer.horizons))
-    options = {"at": at, "given": scorer.given, "as-of": scorer.as_of, "id": scorer.id_column}
-    return command_line(
-        ["predict", MODEL_NAME, file_argument(file_name)], options | {"output": "scores.csv"}
-    )
 
 
 def validate_command(cohort: Cohort, accuracy: "Accuracy") -> str:

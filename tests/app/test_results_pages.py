@@ -101,18 +101,6 @@ def test_a_what_if_shows_both_risks_and_flags_a_wild_value(trained, clinic):
     assert "outside the training range" in trained.text
 
 
-def test_the_top_of_the_scored_list_can_be_explained(trained):
-    top = trained.open("score").app.dataframe[0].value.iloc[0]
-    trained.click("Explain").open("record")
-    horizon = trained.workspace.analysis.horizons[0]
-    assert f"next {horizon:g} days {top[f'risk_{horizon:g}']:.1%}" in trained.text
-
-
-def test_a_file_to_score_that_lacks_a_column_is_told_which(trained, clinic):
-    content = clinic[0].drop(columns="stage").to_csv(index=False).encode()
-    assert "'stage'" in trained.open("score").upload("new.csv", content).errors[0]
-
-
 def test_a_saved_model_opens_without_its_rows_and_validates_on_a_file(trained, clinic_file):
     model, other = trained.workspace.analysis.groups.model, Dashboard()
     other.upload("model.kernet", to_bytes(model), "Or open a saved model")
@@ -120,7 +108,7 @@ def test_a_saved_model_opens_without_its_rows_and_validates_on_a_file(trained, c
     assert "Group A" in other.open("clusters", "Outcomes").text
     assert "Similar records" in other.open("record").text
     half = b"\n".join(clinic_file.read_bytes().split(b"\n")[:451])
-    assert "Nothing was refitted" in other.open("score", "Validation").upload("b.csv", half).text
+    assert "Nothing was refitted" in other.open("validation").upload("b.csv", half).text
 
 
 def test_a_time_survived_belongs_to_one_record_and_a_censored_one_offers_its_own(trained, clinic):
@@ -145,10 +133,3 @@ def test_the_same_fit_again_keeps_the_groups_and_another_seed_does_not(trained):
     assert trained.open("train").click("Train").workspace.analysis.groups.n_groups == 7
     trained.set("number_input", "Seed", 1).click("Train")
     assert trained.workspace.analysis.fit.model.random_state == 1
-
-
-def test_a_large_file_is_scored_on_request_and_stays_scored(trained, clinic):
-    content = clinic[0].sample(61_000, replace=True, random_state=0).to_csv(index=False).encode()
-    assert not trained.open("score").upload("large.csv", content).app.dataframe
-    assert trained.click("Score all 61,000 rows").app.dataframe
-    assert trained.open("record").open("score").app.dataframe

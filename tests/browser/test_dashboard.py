@@ -3,7 +3,6 @@ import re
 
 import numpy as np
 import pandas as pd
-import pytest
 
 import kernet_core as kc
 
@@ -29,15 +28,15 @@ def test_from_an_upload_to_one_records_evidence(arrive, clinic_file, clinic):
     visitor.upload(clinic_file)
     assert f"{clinic[1].n_events} events (status = dead)" in visitor.text
     visitor.train()
-    assert re.search(r"Records in the clusters\s+675", visitor.text)
+    assert re.search(r"Records in the clusters\s+900", visitor.text)
 
     visitor.click("Explore the clusters")
-    assert "differ in the held-out rows too" in visitor.text
+    assert re.search("outcomes differ", visitor.text)
     for count in (2, 4):
         visitor.fill("Number of groups", str(count))
         assert sorted(set(re.findall(r"Group ([A-Z])\b", visitor.text))) == list("ABCD"[:count])
-    groups = table(visitor, "Outcomes, held-out rows")
-    assert groups["people"].sum() == 225
+    groups = table(visitor, "Outcomes, cross-fitted rows")
+    assert groups["people"].sum() == 900
     assert b"Number at risk" in save(visitor, "Kaplan-Meier curves", "SVG")
     assert save(visitor, "Kaplan-Meier curves", "PNG").startswith(b"\x89PNG")
 
@@ -68,7 +67,7 @@ def test_from_an_upload_to_one_records_evidence(arrive, clinic_file, clinic):
         risk == f"{1 - model.predict_survival(clinic[0].iloc[[6]]).at([int(horizon)]).item():.1%}"
     )
     records = pd.read_csv(io.BytesIO(visitor.download(visitor.control("Download the records"))))
-    held_out = records[records["split"] == "held-out"].groupby("group").size()
+    held_out = records[records["split"] == "cross-fitted"].groupby("group").size()
     assert held_out.tolist() == groups["people"].tolist()
     assert b"<h2>Methods</h2>" in visitor.download(visitor.control("Download the report"))
 
@@ -94,7 +93,9 @@ def test_awkward_text_appears_as_typed_and_does_nothing(arrive, clinic_file, tmp
     visitor.page.get_by_label("Name of group 1").fill("<img src=x> $5-$10")
     visitor.page.get_by_label("Name of group 2").fill("=1+1")
     visitor.click("Save names", "Rename")
-    assert not any(name.startswith("=") for name in table(visitor, "Outcomes, held-out")["name"])
+    assert not any(
+        name.startswith("=") for name in table(visitor, "Outcomes, cross-fitted")["name"]
+    )
     for tab in ("Heatmap", "Table 1"):
         visitor.click(tab)
         check(*AWKWARD)
@@ -117,12 +118,10 @@ def test_five_browsers_train_at_once_and_each_sees_only_its_own(arrive, clinic_f
     for visitor in visitors.values():
         visitor.page.locator("[data-testid=stMain] button", has_text="Train").first.click()
     last = visitors[800].page
-    last.get_by_text(re.compile("^(Cancel|The model is ready.)$")).first.wait_for()
+    last.get_by_text(re.compile("^(Cancel$|The model is ready)")).first.wait_for()
     last.reload()
     for rows, visitor in visitors.items():
         visitor.page.get_by_text("The model is ready").wait_for()
         visitor.click("Clusters")
         assert re.findall(r"first-(\d+)", visitor.text) == [str(rows)]
-        assert table(visitor, "Outcomes, held-out")["people"].sum() == pytest.approx(
-            rows / 4, abs=1
-        )
+        assert table(visitor, "Outcomes, cross-fitted")["people"].sum() == rows
