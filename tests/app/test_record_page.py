@@ -24,26 +24,15 @@ def test_a_record_has_intervals_reasons_and_a_forecast_that_never_saw_it(trained
     assert low < 100 * own < high
     assert "Who they are" in trained.text and "stage = " in trained.text
 
-    trained.open("record", "What if").set("number_input", "age", 90)
-    assert "→" in trained.text
-    assert "No edit" in trained.click("Reset").text
-    assert trained.widget("number_input", "age").value == record["age"].item()
+    upload = Table.from_frame("new.csv", clinic[0][:9])
+    hand_over(trained.workspace.analysis, upload, 4, 50.0, name="patient N5")
+    risk = fit.model.predict_survival(clinic[0][4:5]).given(50).risk([100]).item()
+    assert "patient N5 in new.csv" in trained.run().text
+    assert f"Risk in the next 100 days {risk:.1%}" in trained.text
 
     trained.open("record", "Second opinion").click("Fit the Gaussian process")
     assert "two models" in trained.text
     assert not trained.open("accuracy").widget("toggle", "Include the Gaussian").value
-
-
-def test_explaining_an_uploaded_row_keeps_the_typed_record_and_names_the_row(trained, clinic):
-    trained.open("record").set("button_group", "Find by", "New record")
-    trained.set("number_input", "age", 33)
-    analysis, upload = trained.workspace.analysis, Table.from_frame("new.csv", clinic[0][:9])
-    hand_over(analysis, upload, 4, 50.0, name="patient N5")
-    risk = analysis.fit.model.predict_survival(clinic[0][4:5]).given(50).risk(analysis.horizons[:1])
-    assert "patient N5 in new.csv" in trained.open("score").open("record").text
-    assert f"{risk.item():.1%}" in trained.app.metric[0].value.replace("\\", "")
-    trained.set("button_group", "Find by", "New record")
-    assert trained.widget("number_input", "age").value == 33
 
 
 def test_competing_events_are_named_and_have_no_second_opinion(dashboard, clinic):

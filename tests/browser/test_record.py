@@ -27,16 +27,15 @@ def test_the_record_page_explains_what_it_cannot_do(arrive, clinic_file, tmp_pat
     visitor.click("Reset")
     assert "No edit has moved" in visitor.text
 
-    # This late, few similar records are left for the two models to be compared on.
-    visitor.page.get_by_label(re.compile("^Already survived")).first.fill(
-        f"{table['days'][40] - 30}"
-    )
-    visitor.click("Second opinion", "Fit the Gaussian process")
-    assert "cannot be checked against each other" in visitor.text
-
     visitor.click("New record", "Similar records")
     visitor.fill("stage", "9")
     assert re.search(r"stage\s+9\s+\d\s+0%", visitor.text)
+
+    # Nobody like this is left so late, so the two models have nothing to be compared on.
+    visitor.fill("age", "85")
+    visitor.page.locator("input[aria-label^='Already survived']").fill("600")
+    visitor.click("Second opinion", "Fit the Gaussian process")
+    assert "cannot be checked against each other" in visitor.text
 
     table[100:110].assign(patient_id=lambda t: "N" + t["patient_id"]).to_csv(
         tmp_path / "new.csv", index=False

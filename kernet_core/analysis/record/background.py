@@ -90,5 +90,5 @@ def _strength(model: "SurvivalKernet", inputs: Floats, features: Ints) -> Floats
         where = model.encoding_.input_slices[feature]
         order = np.lexsort(inputs[:, where].T)
         records[order, where] = inputs[order[::-1], where]
-    moved = model.embed_inputs(np.vstack(swapped)).reshape(len(features), len(inputs), -1)
+    moved = model.embed_inputs(np.vstack([*swapped])).reshape(len(features), len(inputs), -1)
     return np.linalg.norm(moved - model.embed_inputs(inputs), axis=(1, 2))

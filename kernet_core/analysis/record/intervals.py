@@ -97,7 +97,7 @@ class Uncertainty:
 
     @cached_property
     def _moved(self) -> SurvivalCurves:
-        return self._forecast(np.vstack(self.points + self._shifts[:, None]))
+        return self._forecast(np.vstack([self.points + shift for shift in self._shifts]))
 
     @cached_property
     def _effective_sizes(self) -> Floats:

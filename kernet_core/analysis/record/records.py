@@ -40,14 +40,6 @@ class Records:
     def prepare(self) -> None:
         self.subjects.prepare()
 
-    def find(self, text: str, by_id: bool) -> int:
-        row = self.subjects.find(text, by_id).row
-        assert row is not None
-        return row
-
-    def features(self, row: int) -> pd.DataFrame:
-        return self.design.rows.frame.iloc[[row]]
-
     def outcomes(self, rows: Ints) -> pd.DataFrame:
         """Each record's row in the file, its ID if it has one, and what happened to it.
 

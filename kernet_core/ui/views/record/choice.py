@@ -85,7 +85,7 @@ def hand_over(
 
     `record` is the row as it was scored, `name` says whose it is, and `horizon` is the list's.
     """
-    elapsed = None if pd.isna(elapsed) else float(elapsed) or None
+    elapsed = None if elapsed is None or pd.isna(elapsed) else float(elapsed) or None
     records, choices = analysis.records, analysis.choices
     if records and records.design.cohort.table is table and records.subjects.has(row):
         label = records.subjects.find(row + 1, by_id=False).label

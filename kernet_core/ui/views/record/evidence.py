@@ -164,11 +164,11 @@ def _horizon_choice(analysis: Analysis, label: str) -> float:
     horizons, unit = analysis.horizons, analysis.fit.unit
     if len(horizons) == 1:
         return horizons[0]
-    chosen: float = st.segmented_control(
+    chosen = st.segmented_control(
         label,
         horizons,
         format_func=lambda time: literal(time_text(time, unit)),
         required=True,
         key=remembered(analysis, HORIZON, horizons[0], horizons),
     )
-    return chosen
+    return chosen or horizons[0]
