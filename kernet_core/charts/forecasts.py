@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from kernet_core.charts.causes import cause_text
 from kernet_core.charts.tables import with_detail
 from kernet_core.charts.wording import MISSING, horizon_text, time_text
 from kernet_core.phrases import counted
@@ -23,11 +24,15 @@ def amount_text(amount: float) -> str:
 
 
 def within_text(horizon: float, unit: str, from_now: bool = True) -> str:
-    return (
-        f"in the next {time_text(horizon, unit)}"
-        if from_now
-        else f"by {horizon_text(horizon, unit)}"
-    )
+    if from_now:
+        return f"in the next {time_text(horizon, unit or 'time units')}"
+    return f"by {horizon_text(horizon, unit)}"
+
+
+def events_heading(run: "PredictionRun") -> str:
+    """With competing events, it says which kind is meant."""
+    causes = run.groups.model.causes_
+    return f"Events ({cause_text(causes)})" if causes[1:] else "Events"
 
 
 def expected_texts(line: Any, valued: bool = False) -> tuple[str, str]:
@@ -45,17 +50,14 @@ def coverage_sentences(run: "PredictionRun") -> list[str]:
     """Which totals leave something out, and so are too low."""
     unit, sentences = context_of(run.groups.model).unit, []
     for line in run.overall.to_dict("records"):
-        parts = [
-            f"{counted(line[name], 'record')} {words}"
-            for name, words in (
-                ("partly_covered", "only partly covered, up to the end of the training follow-up"),
-                ("not_covered", "with no forecast"),
-            )
-            if line[name] and not np.isnan(line["expected"])
-        ]
-        if parts:
+        partly, none = line["partly_covered"], line["not_covered"]
+        if (partly or none) and not np.isnan(line["expected"]):
+            lack = f"no forecast for {counted(none, 'record')}"
+            if partly:
+                lack = f"{counted(partly + none, 'record')} only partly covered"
+                lack += f", {none:,} of them not at all" * bool(none)
             within = within_text(line["horizon"], unit, run.from_now)
-            sentences.append(f"The total {within} is a minimum: it has {', and '.join(parts)}.")
+            sentences.append(f"The total {within} is a minimum, with {lack}.")
     return sentences
 
 
@@ -64,7 +66,10 @@ def totals_table(run: "PredictionRun", plain: bool = False) -> pd.DataFrame:
     unit, by_horizon = context_of(run.groups.model).unit, run.totals.groupby("horizon", sort=False)
     first = by_horizon.get_group(run.request.at[0])
     columns = {"Group": first["group"].tolist(), "Active": [f"{n:,}" for n in first["active"]]}
-    for what, valued in [("Events", False), *[("Value at risk", True)] * bool(run.request.value)]:
+    for what, valued in [
+        (events_heading(run), False),
+        *[("Value at risk", True)] * bool(run.request.value),
+    ]:
         for horizon, lines in by_horizon:
             heading = f"{what} {within_text(horizon, unit, run.from_now)}"
             columns[heading] = _cells(lines, plain, valued)

@@ -8,10 +8,10 @@ import pandas as pd
 from kernet_core.analysis.predict.predictor import Forecasts, Predictor, column_at
 from kernet_core.analysis.record.intervals import risk_intervals
 from kernet_core.analysis.record.reasons import main_reasons
-from kernet_core.analysis.record.support import THIN_RECORDS
 from kernet_core.arrays import Floats
 
 USUAL_TOP = 100
+AMPLE_RECORDS = 50
 MOST_EXPLAINED = 1_000
 """Reasons take a few hundred forecasts each, so a longer list has them for its head only."""
 
@@ -84,9 +84,9 @@ def cautious_risk(risk: Floats, similar: Floats) -> Floats:
     """The risk to rank by. It is the forecast itself, unless that rests on few records.
 
     The highest of many noisy forecasts are mostly those that chance has raised. So a thin one is
-    lowered to a Wilson limit, by two standard errors at no records and by none at `THIN_RECORDS`.
+    lowered to a Wilson limit, by two standard errors at no records and by none at `AMPLE_RECORDS`.
     """
-    errors = 2 * (1 - similar / THIN_RECORDS).clip(0)
+    errors = 2 * (1 - similar / AMPLE_RECORDS).clip(0)
     slack = errors**2 / np.maximum(similar, 1)
     margin = np.sqrt(slack * (risk * (1 - risk)).clip(0) + slack**2 / 4)
     return (risk + slack / 2 - margin) / (1 + slack)

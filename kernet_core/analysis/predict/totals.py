@@ -18,7 +18,7 @@ from kernet_core.survival.risk_table import ratio
 EVERYONE = "Everyone"
 # The standard deviation of a total's relative bias: one that all groups share, and each group's
 # own. They were set on simulations, and the benchmark reports other seeds.
-_SHARED_BIAS, _GROUP_BIAS = 0.03, 0.05
+_SHARED_BIAS, _GROUP_BIAS = 0.02, 0.05
 _PSEUDO_EVENTS = 0.25
 
 

@@ -8,14 +8,15 @@ import streamlit as st
 
 from kernet_core.analysis.predict.ranking import MOST_EXPLAINED, USUAL_TOP
 from kernet_core.analysis.predict.run import PredictionRun
+from kernet_core.charts.causes import cause_text
 from kernet_core.charts.drift import drift_chart, drift_table
 from kernet_core.charts.forecasts import (
     coverage_sentences,
+    events_heading,
     expected_texts,
     totals_table,
     within_text,
 )
-from kernet_core.charts.wording import risk_heading
 from kernet_core.data.levels import level_label
 from kernet_core.data.read.table import Table
 from kernet_core.phrases import counted
@@ -37,11 +38,16 @@ from kernet_core.workflow.predict import Prediction, predict
 
 ROWS_AT_ONCE = 60_000
 _INTERVAL = (
-    "The 95% interval allows for chance and for the model's own error, but not for a change in the "
-    "world since training."
+    "What the model expects, with a 95% interval. That allows for chance and for the model's own "
+    "error, but not for a change in the world since training."
+)
+_COVERAGE = (
+    "Nothing is known past the longest follow-up in training. A record that passes it gets its "
+    'risk up to there, marked "at least". One that is there already, or whose time is blank, '
+    "gets none."
 )
 _LIST = (
-    "Each active ID once. A forecast that rests on under 30 similar records ranks below its risk, "
+    "Each active ID once. A forecast that rests on few similar records ranks below its risk, "
     "because chance alone puts some of those at the top. Tick a row to explain it."
 )
 
@@ -66,8 +72,8 @@ def forecast(analysis: Analysis, table: Table) -> Prediction | None:
 def show_list(analysis: Analysis, table: Table, prediction: Prediction) -> None:
     run = prediction.run
     _tiles(run, analysis.fit.unit)
-    for sentence in coverage_sentences(run):
-        st.caption(literal(sentence))
+    if sentences := coverage_sentences(run):
+        st.caption(literal(" ".join(sentences)), help=_COVERAGE)
     count = _ranked(analysis, table, prediction)
     table_card("Expected events by group", totals_table(run), run.totals, _INTERVAL)
     scored, *remarks = run.summary()
@@ -95,7 +101,7 @@ def show_drift(prediction: Prediction) -> None:
 
 def _tiles(run: PredictionRun, unit: str) -> None:
     lines = run.overall.to_dict("records")
-    figures = [("Events", line, False) for line in lines]
+    figures = [(events_heading(run), line, False) for line in lines]
     figures += [("Value at risk", lines[0], True)] * bool(run.request.value)
     style: Any = {"delta_color": "off", "delta_arrow": "off", "border": True}
     with st.container(horizontal=True):
@@ -103,7 +109,8 @@ def _tiles(run: PredictionRun, unit: str) -> None:
         st.metric("Still active", f"{lines[0]['active']:,}", among, **style)
         for what, line, valued in figures:
             label = literal(f"{what} {within_text(line['horizon'], unit, run.from_now)}")
-            st.metric(label, *expected_texts(line, valued), help=_INTERVAL, **style)
+            figure, interval = expected_texts(line, valued)
+            st.metric(label, figure, interval, help=_INTERVAL, **style)
 
 
 def _ranked(analysis: Analysis, table: Table, prediction: Prediction) -> int:
@@ -113,7 +120,9 @@ def _ranked(analysis: Analysis, table: Table, prediction: Prediction) -> int:
     if not len(run.ranking):
         st.info("Nobody in this file is active and has a forecast at the first horizon.")
         return 0
-    risk = risk_heading(run.request.at[0], unit, run.from_now).replace("Risk", "risk", 1)
+    causes = run.groups.model.causes_
+    of_cause = f" of {cause_text(causes)}" * (len(causes) > 1)
+    risk = f"risk{of_cause} {within_text(run.request.at[0], unit, run.from_now)}"
     basis = f"{risk}, times {run.request.value}" if run.request.value else risk
     card = st.card(literal(f"Still event-free, ranked by {basis}"), help=_LIST, height="content")
     bar = card.container(horizontal=True, vertical_alignment="bottom")
@@ -139,6 +148,7 @@ def _ranked(analysis: Analysis, table: Table, prediction: Prediction) -> int:
         record, elapsed = run.ranking.features.iloc[[place]], run.ranking.elapsed[place]
         hand_over(analysis, table, int(top.index[place]), elapsed, record, name, run.request.at[0])
         go_to("record")
+    bar.caption(literal(top["reasons"].iloc[place]), width="stretch")
     return count
 
 

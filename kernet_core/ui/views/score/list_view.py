@@ -25,10 +25,12 @@ def list_view(top: pd.DataFrame, run: PredictionRun, unit: str) -> tuple[Any, di
         lower.name: "95% interval",
         column_at("value_at_risk", horizons[0]): "Value at risk",
         "reasons": "Main reasons",
-        **{name: f"Risk, {time_text(h, unit)}" for name, h in zip(risks, horizons, strict=True)},
+        **{name: f"Risk in {time_text(h, unit)}" for name, h in zip(risks, horizons, strict=True)},
     }
     for name, (cause, horizon) in run.predictor.competing_columns.items():
-        labels[name] = f"{cause_text(run.groups.model.causes_, cause)}, {time_text(horizon, unit)}"
+        labels[name] = (
+            f"{cause_text(run.groups.model.causes_, cause)} in {time_text(horizon, unit)}"
+        )
     copied = [key, *top.columns[2 : list(top).index("group")]]
     first = ["rank", key, risks[0], lower.name, column_at("value_at_risk", horizons[0]), "support"]
     hidden = {column_at(what, h) for what in ("lower", "upper") for h in horizons} | {"covered_for"}
