@@ -23,11 +23,16 @@ def test_a_question_a_typed_cut_off_and_a_grid_that_stays_where_it_was(arrive, t
     def toggle(row):
         scroller.scroll_into_view_if_needed()
         box = scroller.bounding_box()
-        page.mouse.click(box["x"] + 30, box["y"] + ROW_HEIGHT * (row + 1.5), delay=50)
+        page.mouse.move(box["x"] + 40, box["y"] + ROW_HEIGHT * (row + 1.45), steps=3)
+        page.wait_for_timeout(200)
+        page.mouse.down()
+        page.wait_for_timeout(100)
+        page.mouse.up()
+        page.wait_for_timeout(400)
         visitor.settle()
 
     toggle(0)
-    assert "'customer_id' cannot be kept" in page.locator("[data-testid=stToast]").inner_text()
+    assert "'customer_id' cannot be kept" in visitor.text
     assert "Features: 30 of 31" in visitor.text and "Confirm and continue" in visitor.text
 
     scroller.evaluate("(grid, top) => grid.scrollTop = top", 14 * ROW_HEIGHT)

@@ -54,6 +54,7 @@ def show_features(draft: Draft, cohort: Cohort, screened: dict[str, str]) -> Non
         _grid(draft, cohort, screened, rows.reset_index(drop=True))
         if refusal := draft.choices.pop("refusal", None):
             show_error(refusal)
+            st.toast(literal(refusal), icon=":material/error:")
     if types := draft.choices.pop("types", None):
         read_again(draft, replace(table.options, types=table.options.types | types))
 
@@ -139,6 +140,5 @@ def _refusal(cohort: Cohort, screened: dict[str, str], name: str) -> str:
     try:
         choose_features(cohort, screened, [name])
     except FeatureError as error:
-        st.toast(literal(error), icon=":material/error:")
         return str(error)
     return ""
