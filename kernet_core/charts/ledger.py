@@ -1,6 +1,7 @@
 """A record's ledger, worded for reading."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,13 @@ from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.charts.causes import cause_text
 from kernet_core.charts.tables import with_detail
-from kernet_core.charts.wording import MISSING, POPULATION_LABEL, percent_text, risk_heading
+from kernet_core.charts.wording import (
+    MISSING,
+    POPULATION_LABEL,
+    fixed_text,
+    percent_text,
+    risk_heading,
+)
 from kernet_core.models.kernet.clusters import POPULATION
 from kernet_core.phrases import counted
 from kernet_core.storage.context import context_of
@@ -37,31 +44,31 @@ def ledger_table(
     counts = {"people": "People"} | ({"rows": "Rows"} if "rows" in sources else {})
     had = "Rows followed by" if evidence.is_history else "Had"
     counts |= {name: f"{had} {text}" for name, text in zip(events, headings, strict=True)}
-    lines = real[:limit].assign(
-        who=[
-            with_detail(who, f"Cluster {number}, {groups.names[groups.of_cluster[number]]}")
-            for who, number in real[["who", "cluster"]][:limit].to_numpy()
-        ]
-    )
-    parts = [lines]
+    lines = real[:limit].to_dict("records")
+    for line in lines:
+        group = groups.names[groups.of_cluster[line["cluster"]]]
+        line["who"] = with_detail(line["who"], f"Cluster {line['cluster']}, {group}")
     if len(rest := real[limit:]):
         # Someone with rows in several clusters would be counted in each.
         added = [name for name in counts if name != "people" or "rows" not in counts]
-        totals = rest[[*added, "at_risk", "share"]].sum().to_frame().T
-        parts.append(totals.assign(who=counted(len(rest), "more cluster")))
-    prior = sources.loc[sources["cluster"] == POPULATION].drop(columns=list(counts))
-    about = "Two pseudo-records that fare as the whole cohort does"
-    table = pd.concat([*parts, prior.assign(who=with_detail(POPULATION_LABEL, about))])
+        totals = {name: rest[name].sum() for name in [*added, "at_risk", "share"]}
+        lines.append({"who": counted(len(rest), "more cluster"), **totals})
+    (prior,) = sources[sources["cluster"] == POPULATION].to_dict("records")
+    about = with_detail(POPULATION_LABEL, "Two made-up records that fare as the whole cohort does")
+    lines.append({**prior, **dict.fromkeys(counts, np.nan), "who": about})
     risk = risk_title(evidence.model, horizon, cause, evidence.from_now)
-    columns = {"Who they are": table["who"].tolist()}
-    columns |= {title: list(map(_count_text, table[name])) for name, title in counts.items()}
+    columns: dict[str, tuple[str, Callable[[Any], object]]] = {
+        "who": ("Who they are", lambda text: text),
+        **{name: (title, _count_text) for name, title in counts.items()},
+        "risk": (f"Their r{risk[1:]}", percent_text),
+        "at_risk": ("At risk", _count_text),
+        "kernel_weight": ("Kernel weight", fixed_text),
+        "share": ("Share", percent_text),
+    }
     return pd.DataFrame(
-        columns
-        | {
-            f"Their r{risk[1:]}": list(map(percent_text, table["risk"])),
-            "At risk": list(map(_count_text, table["at_risk"])),
-            "Kernel weight": table["kernel_weight"].tolist(),
-            "Share": list(map(percent_text, table["share"])),
+        {
+            title: [worded(line.get(name, np.nan)) for line in lines]
+            for name, (title, worded) in columns.items()
         }
     )
 

@@ -258,9 +258,8 @@ class Evidence:
             lines.append(f"The model learned from this record's own outcome.{other}")
         if self.time_left:
             why = self.why()
-            lines.append(
-                why.sentence(f"The risk within {why.horizon:g} {self.unit or 'time units'}")
-            )
+            within = f"{why.horizon:g} {self.unit}" if self.unit else f"a time of {why.horizon:g}"
+            lines.append(why.sentence(f"The risk within {within}"))
         return lines, {"Risk": self.risks(), "Leading clusters": self.sources().head(5)}
 
     @cached_property

@@ -15,7 +15,7 @@ from kernet_core.charts.wording import horizon_text, time_text
 from kernet_core.data.read.table import Table
 from kernet_core.data.rows import CLOCK
 from kernet_core.ui.state.analysis import Analysis
-from kernet_core.ui.state.memo import new_key
+from kernet_core.ui.state.memo import Memo, new_key
 from kernet_core.ui.views.record import hints
 from kernet_core.ui.views.record.editor import edit_record, reset_button
 from kernet_core.ui.widgets import glossary
@@ -45,6 +45,11 @@ class Chosen:
         return [visit.label for visit in self.visits].index(self.subject.label)
 
 
+def memo(analysis: Analysis) -> Memo:
+    """The page's own results, so that looking through records pushes out no other page's."""
+    return analysis.memo("record page", lambda: Memo(32))
+
+
 def choose_record(analysis: Analysis) -> Chosen:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         finder, survived, settings = (
@@ -58,14 +63,14 @@ def choose_record(analysis: Analysis) -> Chosen:
     visits = [subject]
     if analysis.records and subject.row is not None:
         subjects = analysis.records.subjects
-        visits = analysis.memo(("visits", name), lambda: subjects.visits(subject))
+        visits = memo(analysis)(("visits", name), lambda: subjects.visits(subject))
         subject = _visit(analysis, subject, visits, finder)
         name = subject.label
     with survived:
         elapsed = _elapsed(analysis, name, subject)
     # Typed values change under one name, so only they are part of the key.
     typed = tuple(subject.features.iloc[0].astype(str)) if name == _NEW else ()
-    evidence = analysis.memo(
+    evidence = memo(analysis)(
         ("evidence", name, typed, elapsed, *analysis.horizons, analysis.fit),
         lambda: subject.explain(analysis.fit, elapsed, analysis.horizons),
     )
@@ -129,7 +134,7 @@ def _find(analysis: Analysis, place: Any) -> tuple[str, Subject]:
     key = remembered(analysis, way, str(first["ID" if way == _ID else "row"]))
     hint = None if way == _ID else "Row 1 is the first row of data."
     text = place.text_input(way, key=key, width=150, help=hint)
-    subject = analysis.memo((way, text), lambda: records.subjects.find(text, by_id=way == _ID))
+    subject = memo(analysis)((way, text), lambda: records.subjects.find(text, by_id=way == _ID))
     return subject.label, subject
 
 

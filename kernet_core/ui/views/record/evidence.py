@@ -26,7 +26,7 @@ from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.views.clusters.findings import show_heatmap, show_outcomes
 from kernet_core.ui.views.clusters.help import CURVES, INCIDENCE
 from kernet_core.ui.views.record import hints
-from kernet_core.ui.views.record.choice import HORIZON, Chosen
+from kernet_core.ui.views.record.choice import HORIZON, Chosen, memo
 from kernet_core.ui.views.record.editor import edit_record, reset_button
 from kernet_core.ui.views.record.summary import explained, show_support
 from kernet_core.ui.widgets.cards import chart_card, grid_card, table_card
@@ -43,18 +43,21 @@ def show_forecast(analysis: Analysis, chosen: Chosen) -> None:
     why, title = explained(analysis, chosen)
     left, right = st.columns(2)
     with left:
-        chart = analysis.memo(
+        chart = memo(analysis)(
             ("forecast", evidence, cause), lambda: evidence_chart(evidence, cause)
         )
         chart_card(chart, hints.BAND, hints.SHADED)
     with right:
-        steps = analysis.memo(("why chart", why), lambda: why_chart(why, title))
+        steps = memo(analysis)(("why chart", why), lambda: why_chart(why, title))
         chart_card(steps, hints.WHY, "Each value's part, in percentage points.")
     if evidence.has_competing:
         chart_card(
-            analysis.memo(("stack", evidence), lambda: stacked_chart(evidence)), hints.STACKED
+            memo(analysis)(("stack", evidence), lambda: stacked_chart(evidence)), hints.STACKED
         )
-    shown = ledger_table(evidence, analysis.groups, why.horizon, cause)
+    groups = analysis.groups
+    shown = memo(analysis)(
+        ("ledger", why, groups), lambda: ledger_table(evidence, groups, why.horizon, cause)
+    )
     table_card("Ledger", shown, evidence.ledger, hints.LEDGER)
     if evidence.model.clusters_.tuned:
         st.caption("This model is fine-tuned: 'At risk' and the download are not head counts.")

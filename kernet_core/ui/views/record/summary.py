@@ -21,7 +21,7 @@ from kernet_core.errors import NotComputable
 from kernet_core.phrases import counted, quoted_list
 from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.views.record import hints
-from kernet_core.ui.views.record.choice import HORIZON, Chosen
+from kernet_core.ui.views.record.choice import HORIZON, Chosen, memo
 from kernet_core.ui.widgets import glossary
 from kernet_core.ui.widgets.text import literal
 
@@ -36,7 +36,7 @@ def show_summary(analysis: Analysis, chosen: Chosen) -> None:
             f"Training follow-up ends at {end}, so nothing is known beyond it. Give a shorter time "
             "already survived, or clear it."
         )
-    risks = analysis.memo(("risks", evidence), evidence.risks)
+    risks = memo(analysis)(("risks", evidence), evidence.risks)
     risks = risks if chosen.cause is None else risks[risks["cause"] == chosen.cause]
     if evidence.has_competing:
         st.markdown(f"**Risk of {literal(cause_text(evidence.curve.causes, chosen.cause))}**")
@@ -66,7 +66,7 @@ def explained(analysis: Analysis, chosen: Chosen) -> tuple[Why, str]:
     """The reasons for the risk at the chosen horizon, and that risk's title."""
     evidence, wanted = chosen.evidence, analysis.choices.get(HORIZON)
     horizon = wanted if wanted in evidence.horizons else evidence.horizons[0]
-    why = analysis.memo(
+    why = memo(analysis)(
         ("why", evidence, horizon, chosen.cause), lambda: evidence.why(horizon, chosen.cause)
     )
     return why, risk_title(evidence.model, why.horizon, chosen.cause, evidence.from_now)
@@ -111,7 +111,7 @@ def _similar(analysis: Analysis, evidence: Evidence) -> None:
         _tile("Similar records", f"{count:,.0f}", "", clusters, hints.SIMILAR)
         return
     if records and isinstance(training, Placed):
-        count = analysis.memo(
+        count = memo(analysis)(
             ("people", evidence), lambda: records.similar_people(training, evidence)
         )
     rows = f"with {evidence.similar_rows:,.0f} rows"
