@@ -1,6 +1,7 @@
 """Choosing what the Clusters page shows: which groups or clusters, and on which rows."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -83,9 +84,11 @@ def cause_choice(analysis: Analysis) -> str | None:
     )
 
 
-def set_choice(analysis: Analysis, label: str, names: dict[int, str], default: int) -> int:
-    """The choice is kept by number, so that it outlasts a change of name."""
-    key = remembered(analysis, label.lower(), default, among=names)
+def set_choice(
+    analysis: Analysis, label: str, names: dict[int, str], default: int, of: str = ""
+) -> int:
+    """The choice is kept by number, so that it outlasts a change of name. `of` sets it apart."""
+    key = _labelled_choice(analysis, f"{label.lower()} {of}".strip(), default, names)
     return st.selectbox(label, list(names), format_func=names.__getitem__, key=key, width=260)
 
 
@@ -112,6 +115,14 @@ def from_later(analysis: Analysis, findings: Findings) -> Findings:
                 on_click=lambda: analysis.choices.update({"given no event by": thin}),
             )
     return later
+
+
+def _labelled_choice(analysis: Analysis, name: str, default: Any, labels: dict[int, str]) -> str:
+    """The browser holds a choice as its label, so it must be told again when labels change."""
+    key, state = remembered(analysis, name, default, among=labels), st.session_state
+    if state.get(f"{key} labels") != labels:
+        state[f"{key} labels"], state[key] = labels, state[key]
+    return key
 
 
 def _rename(analysis: Analysis) -> None:
@@ -141,7 +152,7 @@ def _chosen(analysis: Analysis, rows: Population) -> list[int]:
         f"Clusters ({rows.label} in each)",
         list(labels),
         format_func=labels.__getitem__,
-        key=remembered(analysis, "chosen", list(labels)[:1], among=labels),
+        key=_labelled_choice(analysis, "chosen", list(labels)[:1], labels),
         max_selections=MAX_SETS,
     )
     if not chosen:

@@ -31,9 +31,9 @@ def show_comparison(analysis: Analysis, findings: Findings, cause: str | None) -
         st.info("Show at least two groups or clusters to compare them.")
         return
     with st.container(horizontal=True):
-        first = set_choice(analysis, "Compare", names, 0)
+        first = set_choice(analysis, "Compare", names, 0, _kind(findings))
         others = {number: name for number, name in names.items() if number != first}
-        second = set_choice(analysis, "With", others, max(others))
+        second = set_choice(analysis, "With", others, max(others), _kind(findings))
     pair = [first, second]
     comparison = findings.compare(first, second, max(analysis.horizons), cause)
     if comparison is None:
@@ -83,7 +83,7 @@ def show_by_column(analysis: Analysis, findings: Findings, cause: str | None) ->
         key = remembered(analysis, f"reference {column}", split.levels[0], among=split.levels)
         reference = st.selectbox("Reference level", split.levels, key=key, width=220)
         within = {-1: EVERYONE} | dict(enumerate(findings.sets.names))
-        number = set_choice(analysis, "Curves within", within, 0)
+        number = set_choice(analysis, "Curves within", within, 0, _kind(findings))
         st.toggle("It was randomised", key=switch, help=help.RANDOMISED)
     effects = analysis.memo((split, reference, cause), lambda: split.effects(reference, cause))
     st.info(literal(" ".join([effects.sentence, *split.cautions])), icon=":material/call_split:")
@@ -93,3 +93,7 @@ def show_by_column(analysis: Analysis, findings: Findings, cause: str | None) ->
         chart_card(chart, curves_help(findings))
     title = f"{ratios_title(findings, cause)} by {column}, {findings.label}"
     table_card(title, effects_table(split, effects), effects.table, help.RATIOS, text_columns=2)
+
+
+def _kind(findings: Findings) -> str:
+    return "groups" if findings.sets.are_groups else "clusters"
