@@ -1,3 +1,4 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -122,3 +123,58 @@ def test_xgboost_says_when_events_are_too_few():
     X, y = cohort(50, 2)
     with pytest.raises(TrainingError, match="at least 5 people"):
         XGBoostCox().fit(X, kc.Outcome(y.time, np.arange(50) < 3))
+
+
+def test_splines_find_a_bend_that_a_straight_line_misses_and_cost_little_without_one():
+    for log_hazard, gain in ((lambda X: X[0] ** 2 - 1, 0.15), (lambda X: X[0], -0.003)):
+        training, new = (cohort(1000, 4, log_hazard, seed) for seed in (0, 1))
+        bent, straight = (Cox(splines=each).fit(*training).score(*new) for each in (True, False))
+        assert bent > straight + gain
+
+
+def test_the_elastic_net_finds_a_few_true_features_among_many_and_little_in_noise():
+    X, y = cohort(300, 600)
+    assert set(np.argsort(-np.abs(Cox(random_state=0).fit(X, y).coef_))[:2]) == {0, 1}
+    assert np.abs(Cox(random_state=0).fit(X.iloc[:, 2:], y).coef_).max() < 0.1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_late_entry_does_not_make_survival_look_better(kind):
+    X, y = cohort(5000, 2)
+    entry = np.random.default_rng(1).uniform(-0.2, 1, 5000).clip(0)
+    seen = entry < y.time
+    late = kc.Outcome(y.time[seen], y.event[seen], entry[seen])
+    truth = np.mean(1 - np.exp(-np.exp(X[0] - X[1] / 2)))
+    found = kind(random_state=0).fit(X[seen], late).predict_survival(X).risk([1]).mean()
+    assert found == pytest.approx(truth, abs=0.025)
+    assert kc.kaplan_meier(y[seen]).risk(1) < truth - 0.15
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_causes_sum_to_one_and_keep_the_cohorts_risks_even_if_one_is_rare(kind):
+    X, y = cohort(2000, 3)
+    status = np.where(y.event, 1 + (X[2] > 0.5), 0)
+    status[np.flatnonzero(y.event)[:2]] = 3
+    y = kc.Outcome.from_status(y.time, status, 1, [2, 3])
+    curves = kind(random_state=0).fit(X, y).predict_survival(X)
+    assert curves.survival + curves.incidence.sum(axis=0) == pytest.approx(1)
+    for cause in (1, 2, 3):
+        expected = kc.cumulative_incidence(y).risk(1, cause)
+        assert curves.risk([1], cause).mean() == pytest.approx(expected, abs=0.015)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_count_gives_what_its_copies_give(kind):
+    X, y = cohort(200, 2)
+    count = np.arange(200) % 3
+    rows = np.arange(200).repeat(count)
+    counted = kind(random_state=0).fit(X, kc.Outcome(y.time, y.event, count=count))
+    assert counted.predict(X) == pytest.approx(
+        kind(random_state=0).fit(X.iloc[rows], y[rows]).predict(X)
+    )
+
+
+def test_xgboost_that_cannot_load_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    with pytest.raises(TrainingError, match="libomp"):
+        XGBoostCox().fit(*cohort(100, 2))

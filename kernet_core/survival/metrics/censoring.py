@@ -17,7 +17,10 @@ from kernet_core.survival.risk_table import RiskTable, Steps, ratio
 ROWS_PER_STRATUM = 60
 MAX_STRATA = 16
 LEAST_CHANCE = 0.05
-"""Rows with less chance than this of being followed to a time are not scored at it."""
+"""Rows with less chance than this of being followed to a time are not scored at it, unless
+their stratum has under `FEW_LEFT` still event-free by then, so that little is unknown.
+"""
+FEW_LEFT = 0.1
 
 
 class Censoring:
@@ -56,7 +59,8 @@ class Censoring:
             reached[rows] = self._start[rows] + np.searchsorted(times, ahead[rows], "right")
         entered = (ahead > 0) | (y.entries == 0)
         chance = np.exp(self._logs[self._start] - self._logs[reached]) * (ahead <= self._limit)
-        included = entered & (chance > min(LEAST_CHANCE, chance[entered].max(initial=0) / 2))
+        least = min(LEAST_CHANCE, chance[entered].max(initial=0) / 2)
+        included = entered & ((chance > least) | self._settled)
         if not included.any():
             raise NotComputable(f"No row is followed to time {time:g}. Choose another time.")
         ended = y.ended & (y.time <= time)
@@ -91,12 +95,17 @@ class Censoring:
         """The strata's steps are laid end to end, so that one running sum serves them all."""
         self._start, self._step = np.empty((2, len(followed)), dtype=np.intp)
         self._limit, self._times = np.empty(len(followed)), []
+        self._settled = np.empty(len(followed), dtype=bool)
         exposed, left, offset = [], [], 0
         for rows in self._members:
             table = RiskTable.tally(followed[rows])
             self._start[rows] = offset
             self._step[rows] = offset + table.steps.spans(followed[rows]).last
-            self._limit[rows] = table.steps.ends[-1] if table.censored[-1] else np.inf
+            self._limit[rows] = table.steps.ends[-1]
+            # At risk at a step are those both event-free and uncensored before it.
+            before = np.r_[1, table.survival[:-1]]
+            watched = table.at_risk >= LEAST_CHANCE * before * len(rows)
+            self._settled[rows] = table.survival[watched][-1] < FEW_LEFT
             self._times.append(table.steps.middles)
             exposed.append(table.at_risk - table.ended)
             left.append(table.at_risk - table.ended - table.censored)
