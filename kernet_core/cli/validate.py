@@ -11,7 +11,8 @@ import click
 from kernet_core.cli import options as shared
 from kernet_core.cli import runtime
 from kernet_core.cli.models import open_model
-from kernet_core.errors import NotComputable
+from kernet_core.cli.predict import matching_options
+from kernet_core.errors import NotComputable, SettingError
 from kernet_core.progress import Tracker
 from kernet_core.storage.context import context_of
 
@@ -34,11 +35,18 @@ if TYPE_CHECKING:
     help="An existing score or risk to set beside the model. Repeatable.",
 )
 @click.option("--by", metavar="COL", help="Also give the scores for each value of this column.")
+@click.option(
+    "--since", metavar="YYYY-MM-DD", help="Check the forecast for those active on this day."
+)
+@click.option(
+    "--top", type=click.IntRange(1), metavar="N", help="With --since, count the hits in the top N."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 @shared.report_option
 @shared.outcome_options
 @shared.reading_options
 @shared.drop_option
+@matching_options
 def validate(model: Path, file: str, report: Path | None, as_json: bool, **options: Any) -> None:
     """Test a saved model and its groups on FILE's outcomes, with nothing refitted.
 
@@ -46,10 +54,17 @@ def validate(model: Path, file: str, report: Path | None, as_json: bool, **optio
     own cut-off.
 
     \b
-    Example:
+    Examples:
       kernet validate model.kernet other_site.csv --at 5 --compare old_risk
+      kernet validate churn.kernet june.csv --cutoff 2025-06-30 --since 2025-03-31
     """
     runtime.check_outputs([report], [model, file])
+    if options["since"]:
+        _look_back(model, file, as_json, options | {"report": report})
+        return
+    if options["top"]:
+        raise SettingError("--top counts the hits of a forecast from a given day. Add --since.")
+    options = {name: options[name] for name in options.keys() - {"since", "top", "accept"}}
     with runtime.progress_bar("Reading") as show:
         groups = open_model(model)
         from kernet_core.workflow import validate as workflow
@@ -71,6 +86,20 @@ def validate(model: Path, file: str, report: Path | None, as_json: bool, **optio
         click.echo("\n".join(_findings(validation, groups)))
     if report:
         click.echo(f"Wrote {report}", err=as_json)
+
+
+def _look_back(model: Path, file: str, as_json: bool, options: dict[str, Any]) -> None:
+    if other := next((name for name in ("compare", "by", "report") if options[name]), None):
+        raise SettingError(f"--since checks one forecast, and takes no --{other}. Run them apart.")
+    with runtime.progress_bar("Reading") as show:
+        groups = open_model(model)
+        from kernet_core.charts.forecasts import backtest_lines
+        from kernet_core.workflow.predict import backtest
+
+        found = backtest(groups, file, options, Tracker(show).part(0.3, 1).forward)
+    click.echo(
+        json.dumps(found.as_json(), indent=2) if as_json else "\n".join(backtest_lines(found))
+    )
 
 
 def _findings(validation: "Validation", groups: "Groups") -> list[str]:

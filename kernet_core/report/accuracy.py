@@ -16,7 +16,7 @@ from kernet_core.charts.wording import horizon_text
 from kernet_core.errors import NotComputable
 
 
-def measures_text(accuracy: Accuracy) -> str:
+def _measures_text(accuracy: Accuracy) -> str:
     """The methods' sentences on how the forecasts were scored."""
     competing, stratified = accuracy.y.has_competing, accuracy.tested.censoring_curves is not None
     sentences = {
@@ -49,6 +49,7 @@ def accuracy_parts(accuracy: Accuracy, groups: Groups, horizons: Sequence[float]
     causes = groups.model.causes_
     return {
         "accuracy": accuracy,
+        "measures": _measures_text(accuracy),
         "accuracy_notes": [*accuracy.notes, *tables.blank_reasons(accuracy)],
         "scored_cause": cause_text(causes) if len(causes) > 1 else "",
         "standard": tables.standard_table(accuracy),

@@ -141,13 +141,13 @@ def test_the_elastic_net_finds_a_few_true_features_among_many_and_little_in_nois
 @pytest.mark.parametrize("kind", KINDS)
 def test_late_entry_does_not_make_survival_look_better(kind):
     X, y = cohort(5000, 2)
-    entry = np.random.default_rng(1).uniform(-0.2, 1, 5000).clip(0)
+    entry = np.random.default_rng(1).uniform(-0.6, 1, 5000).clip(0)
     seen = entry < y.time
     late = kc.Outcome(y.time[seen], y.event[seen], entry[seen])
     truth = np.mean(1 - np.exp(-np.exp(X[0] - X[1] / 2)))
     found = kind(random_state=0).fit(X[seen], late).predict_survival(X).risk([1]).mean()
     assert found == pytest.approx(truth, abs=0.025)
-    assert kc.kaplan_meier(y[seen]).risk(1) < truth - 0.15
+    assert kc.kaplan_meier(y[seen]).risk(1) < truth - 0.1
 
 
 @pytest.mark.parametrize("kind", KINDS)

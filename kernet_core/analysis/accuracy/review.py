@@ -83,13 +83,3 @@ def _column(cohort: Cohort, name: str) -> pd.Series:
     if column in (*cohort.definition.time, *cohort.definition.end, cohort.definition.event):
         raise SettingError(f"'{column}' is part of the outcome. Choose a column known beforehand.")
     return cohort.frame[column]
-
-
-def needs_cross_validation(fit: Fit) -> bool:
-    return False
-
-
-def fit_accuracy(
-    fit: Fit, cross_validated: bool = False, progress: ProgressCallback | None = None
-) -> Accuracy:
-    return score_fit(fit, progress=progress)

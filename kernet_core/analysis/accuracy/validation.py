@@ -1,7 +1,7 @@
 """A frozen model and its groups tested on another file's outcomes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +16,7 @@ from kernet_core.analysis.accuracy.review import cohort_columns, sampled_folds
 from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.horizons import usual_horizons
 from kernet_core.analysis.predict.drift import drift, profile_of
+from kernet_core.analysis.predict.levels import count_unseen, unseen_levels
 from kernet_core.analysis.predict.run import stray_sentences
 from kernet_core.analysis.training import own_rows
 from kernet_core.data.outcome.cohort import Cohort, build_cohort
@@ -32,7 +33,11 @@ if TYPE_CHECKING:
 
 _SEEN_BEFORE = (
     "This file repeats rows that the model was trained on, so these scores flatter it and test "
-    "nothing. Validate on other records. For a later export, check the forecast since a date."
+    "nothing. Validate on other records."
+)
+_LATER_EXPORT = (
+    " If it is a later export, check what was forecast on an earlier day: use --since, or the "
+    "dashboard's tab Since a date."
 )
 _HELD_OUT = "This is the cohort that the model was trained on, so only its held-out rows are used."
 _CROSS_FITTED = (
@@ -43,12 +48,15 @@ _CROSS_FITTED = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation:
-    """A frozen model on another file's rows."""
+    """A frozen model on another file's rows. `matching` holds the options that renamed its
+    columns and values.
+    """
 
     cohort: Cohort
     rows: Placed
     accuracy: Accuracy
     drift: pd.DataFrame
+    matching: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"{self.cohort.sentence}.\n{self.accuracy!r}"
@@ -73,6 +81,8 @@ def validate(
     encoding.read(cohort.frame.head(0).assign(**{CLOCK: 0.0}))  # Names any missing column.
     notes = _unit_notes(context.unit, cohort.definition)
     notes += stray_sentences(table.strays, encoding.columns)
+    unseen = unseen_levels(encoding, count_unseen(encoding, cohort.frame), len(cohort.frame))
+    notes += [f"{each.sentence} They count as average." for each in unseen if each.is_notable]
     own = own_rows(model, cohort)
     rows = own or _new_rows(model, cohort)
     tracker.report(0.2)
@@ -96,7 +106,9 @@ def validate(
     if own:
         found = replace(found, preface=_HELD_OUT if fitted[0] is model else _CROSS_FITTED)
     elif not rows.unseen:
-        found = replace(found, objection=_SEEN_BEFORE)
+        found = replace(
+            found, objection=_SEEN_BEFORE + _LATER_EXPORT * bool(cohort.layout.timeline)
+        )
     return Validation(cohort, rows, found, drift(model, profile_of(model, rows.frame)))
 
 

@@ -20,7 +20,7 @@ from kernet_core.analysis.accuracy.measures import (
 from kernet_core.analysis.accuracy.standard import PSEUDO_SLOPE, Drawn, Judged
 from kernet_core.phrases import counted
 
-FALSE_ALARMS = 0.05
+FALSE_ALARMS = 0.04
 # With enough rows any flaw is clear, so it must also be large enough to matter.
 RATIO_TOLERANCE, SLOPE_TOLERANCE = 1.05, 0.1
 ROUGH_RATIO = 1.25
@@ -143,7 +143,7 @@ def flaws(by_horizon: dict[float, Judged], unit: str) -> list[str]:
                 )
         side = _side(slope, 1, z)
         # Cox's slope fails true forecasts whose curves cross, so the other must agree.
-        if side and side == _side(judged.scores[PSEUDO_SLOPE], 1, 2) and _slope_matters(judged):
+        if side and side == _side(judged.scores[PSEUDO_SLOPE], 1, z) and _slope_matters(judged):
             words = f"too {'close together' if side > 0 else 'extreme'} by {when(time, unit)}"
             spreads.append((abs(slope.value - 1), f"{words} (slope {slope.value:.2f})"))
     return [max(found)[1] for found in (levels, spreads) if found]

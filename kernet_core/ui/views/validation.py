@@ -9,15 +9,14 @@ import streamlit as st
 
 from kernet_core.analysis.accuracy.validation import Validation
 from kernet_core.analysis.predict.drift import drift_sentences
-from kernet_core.analysis.predict.matching import reading_like_training
 from kernet_core.charts.drift import drift_table
 from kernet_core.data.outcome.cohort import Cohort, build_cohort
 from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.data.outcome.questions import Question
-from kernet_core.data.read.reading import Upload, load_table
+from kernet_core.data.read.reading import Upload
 from kernet_core.data.read.table import Table
 from kernet_core.errors import KernetError
-from kernet_core.phrases import counted
+from kernet_core.phrases import counted, texts
 from kernet_core.report.report import validation_report
 from kernet_core.storage.context import context_of
 from kernet_core.ui.state.analysis import Analysis
@@ -28,10 +27,12 @@ from kernet_core.ui.views.clusters.findings import show_curves, show_outcomes, s
 from kernet_core.ui.views.data.outcome_form import answer_form, define_outcome
 from kernet_core.ui.views.data.question import show_question
 from kernet_core.ui.views.data.sources import UPLOAD_HELP
+from kernet_core.ui.views.score.backtest import show_backtest
 from kernet_core.ui.widgets.cards import download, grid_card, table_card
 from kernet_core.ui.widgets.shell import errors_shown, open_tab
 from kernet_core.ui.widgets.text import literal, show_error
 from kernet_core.ui.widgets.waiting import result_of
+from kernet_core.workflow.predict import matched_table
 from kernet_core.workflow.validate import validate
 
 _PURPOSE = (
@@ -63,7 +64,7 @@ def choose_table(analysis: Analysis) -> Table | None:
             upload = Upload(file.name, file.getvalue())
             analysis.to_validate = (
                 upload,
-                load_table(upload, reading_like_training(analysis.groups)),
+                matched_table(analysis.groups, upload, {}),
             )
             del st.session_state["validation uploader"]  # A new key empties it.
             st.rerun()
@@ -74,7 +75,11 @@ def show_validation(analysis: Analysis, table: Table) -> None:
     if (cohort := _confirmed_cohort(analysis, table)) is None:
         return
     definition, groups, horizons = cohort.definition, analysis.groups, tuple(analysis.horizons)
-    with open_tab(["Scores", "Groups", "Rows and features"]) as shown:
+    dated = ["Since a date"] * bool(cohort.layout.timeline)
+    with open_tab(["Scores", *dated, "Groups", "Rows and features"]) as shown:
+        if shown in dated:
+            show_backtest(analysis, table, definition)
+            return
         found = result_of(
             analysis,
             "validation",
@@ -133,7 +138,8 @@ def _answer(
 ) -> None:
     if "blank" in options and analysis.to_validate:
         upload, table = analysis.to_validate
-        analysis.to_validate = upload, load_table(upload, table.options.updated(options))
+        blanks = (*texts(table.options.as_options()["blank"]), *texts(options["blank"]))
+        analysis.to_validate = upload, matched_table(analysis.groups, upload, {"blank": blanks})
         name = f"outcome {analysis.to_validate[1].digest}"
     answer_form(analysis, definition, options, name)
 
@@ -149,7 +155,9 @@ def _show_scores(analysis: Analysis, found: Validation) -> None:
 
         def report() -> str:
             chosen = replace(found, accuracy=choices.applied(found.accuracy))
-            return validation_report(chosen, analysis.groups, analysis.horizons)
+            return validation_report(
+                chosen, analysis.groups, analysis.horizons, analysis.fit.describer
+            )
 
         download("Validation report", report, "validation.html")
     show_accuracy(analysis, found.accuracy, choices, "validation")

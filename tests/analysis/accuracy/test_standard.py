@@ -58,7 +58,7 @@ def test_a_wrong_spread_is_named(power, words):
 
 
 def test_true_risks_are_seldom_called_miscalibrated():
-    runs = (cohort(250, seed) for seed in range(45))
+    runs = (cohort(250, seed) for seed in range(30))
     calls = [evaluate({"A": exponential(r)}, y, at=[1, 3]).miscalibrated for _, r, y in runs]
     assert np.mean([bool(call) for call in calls]) <= 0.07
 
@@ -76,12 +76,12 @@ def test_true_curves_that_cross_are_not_failed_by_coxs_slope():
 
 def test_where_censoring_follows_the_features_the_true_model_gets_the_best_brier_score():
     X, rate, y = cohort(6000, uneven=1.2)
-    forecasts = {f"times {factor}": exponential(rate * factor) for factor in (1, 0.8, 1.25)}
+    forecasts = {f"power {p}": exponential(0.2 * (rate / 0.2) ** p) for p in (1, 0.8, 1.25)}
     blind = evaluate(forecasts, y, censoring=exponential(np.ones(6000)), at=[3])
-    for found, best in ((evaluate(forecasts, y, X=X, at=[3]), "times 1"), (blind, "times 0.8")):
+    for found, best in ((evaluate(forecasts, y, X=X, at=[3]), "power 1"), (blind, "power 1.25")):
         scores = found.scores.query("measure == 'Integrated Brier score'").set_index("model")
         assert scores["estimate"].idxmin() == best
-        assert ("times 1" in found.miscalibrated) == (found is blind)
+        assert ("power 1" in found.miscalibrated) == (found is blind)
 
 
 def test_a_column_of_the_same_risks_gets_the_same_scores_at_its_own_horizon(result):

@@ -34,9 +34,9 @@ def exponential(*rates):
     return kc.SurvivalCurves(TIMES, survival, None, incidence, ("1", "2"))
 
 
-def late_cohort(n, window):
+def late_cohort(n, window, seed=0):
     """Followed for `window` from a late entry, or else to a time of their own."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     rate, entry = 0.3 * rng.lognormal(0, 0.7, n), rng.uniform(-1, 4, n).clip(0)
     lifetime = rng.exponential(1 / rate)
     leaves = entry + window if window else rng.uniform(0, 8, n)
@@ -113,7 +113,9 @@ def test_a_count_gives_what_its_copies_give(score, late):
 
 @pytest.mark.parametrize("window", [0, 1.5])
 def test_under_late_entry_true_forecasts_are_calibrated_and_score_best(window):
-    rate, y = late_cohort(12_000, window)
+    rates, parts = zip(*(late_cohort(6000, window, seed) for seed in range(3)), strict=True)
+    columns = ([getattr(part, name) for part in parts] for name in ("time", "event", "entry"))
+    rate, y = np.concatenate(rates), kc.Outcome(*map(np.concatenate, columns))
     true, fates = exponential(rate), Censoring(y).at(3)
     risk = since_entry(true, y, np.array([3.0]))[:, 0]
     ratio, slope = log_observed_over_expected(risk, fates), recalibrate(risk, fates).slope
