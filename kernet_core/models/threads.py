@@ -1,15 +1,20 @@
-"""Keeps NumPy's threads out of torch's way while a model is fitted.
+"""Keeps the libraries' own threads from wasting the cores.
 
-Each library's idle threads spin. When a fit alternates between the two, they fight for the cores,
-and it takes up to four times as long.
+Their idle threads spin. On a busy machine, or when a fit alternates between NumPy and torch, that
+makes it take several times as long. So each library gets one thread, and work that can be shared
+goes to Python's threads, which sleep while they wait.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
 
 _lock, _limit, _fits = threading.Lock(), ExitStack(), 0
 
@@ -20,7 +25,7 @@ def one_blas_thread() -> Iterator[None]:
     global _fits
     with _lock:
         if not _fits:
-            _limit.enter_context(_controller().limit(limits=1))
+            _limit.enter_context(_controller("blas").limit(limits=1))
         _fits += 1
     try:
         yield
@@ -31,6 +36,34 @@ def one_blas_thread() -> Iterator[None]:
                 _limit.close()
 
 
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """OpenMP's limit belongs to the calling thread, so no other code's setting changes.
+
+    `torch.set_num_threads` would also set it for every thread that starts later.
+    """
+    import torch
+
+    torch.get_num_threads()  # torch sets a thread's limit at first use, which would undo ours.
+    with _controller("openmp").limit(limits=1):
+        yield
+
+
+@contextmanager
+def in_background(jobs: Sequence[Callable[[], T]]) -> Iterator[Iterator[T]]:
+    """Start the jobs on another thread, and give their results in order.
+
+    Reading the results lends a hand with the jobs that have not begun. Leaving drops them.
+    """
+    pool = ThreadPoolExecutor(1)
+    # The other thread works from the last job back, and the reader from the first on.
+    futures = [pool.submit(job) for job in jobs[::-1]][::-1]
+    try:
+        yield (job() if f.cancel() else f.result() for job, f in zip(jobs, futures, strict=True))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _controller(kind: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=kind)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,11 @@ from torch.optim.adamw import adamw
 
 from kernet_core.arrays import Ints
 from kernet_core.errors import TrainingError
+from kernet_core.models.threads import one_torch_thread
 from kernet_core.progress import Tracker
+
+# With more weights than this, a step is long enough to gain from torch's threads.
+_LARGE_MODULE = 10**6
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,20 @@ def minimise(
     With `validation_loss`, the module ends in the state that scored best, which may be the one
     it started in. Without it, the mean training loss between checks decides when to stop.
     """
+    large = sum(weights.numel() for weights in module.parameters()) > _LARGE_MODULE
+    with nullcontext() if large else one_torch_thread():
+        return _descend(module, batch_loss, n_rows, schedule, rng, tracker, validation_loss)
+
+
+def _descend(
+    module: nn.Module,
+    batch_loss: Callable[[Tensor], Tensor],
+    n_rows: int,
+    schedule: Schedule,
+    rng: np.random.Generator,
+    tracker: Tracker,
+    validation_loss: Callable[[], float] | None,
+) -> float:
     optimiser, batches = _AdamW(module), _batches(n_rows, schedule.batch_size, rng)
     best, best_state, stale = math.inf, None, 0
     if validation_loss is not None:

@@ -37,12 +37,11 @@ def test_the_forecast_is_the_kernel_weighted_counts_of_real_rows(clinic, kernet)
     labels, last = kernet.predict_cluster(X), kernet.grid_.spans(y).last
     steps = np.arange(len(kernet.grid_))
     at_risk, events = last[:, None] >= steps, (last[:, None] == steps) & y.event[:, None]
-    gaps = (
-        kernet.clusters_.kernel_centres(kernet.embed(X.iloc[:50]))[:, None]
-        - kernet.net_.exemplars[labels]
-    )
-    squared = np.square(gaps).sum(axis=2)
-    weights = np.exp(-squared) * (squared <= kernet.net_.tau**2)
+    points = kernet.embed(X.iloc[:50])
+    shifts = kernet.clusters_.shifts(points)
+    gaps = (points + shifts)[:, None] - kernet.net_.exemplars[labels]
+    squared = np.square(gaps).sum(axis=2) - np.square(shifts).sum(axis=1)[:, None]
+    weights = np.exp(-squared.clip(0)) * (squared <= kernet.net_.tau**2)
     prior = PSEUDO_RECORDS * events.sum(axis=0) / at_risk.sum(axis=0)
     hazard = (weights @ events + prior) / (weights @ at_risk + PSEUDO_RECORDS)
     forecast = kernet.predict_survival(X.iloc[:50]).at(kernet.grid_.ends)
@@ -166,7 +165,7 @@ def test_the_kernel_is_centred_so_that_the_neighbours_surround_the_record(clinic
         means = weights @ clusters.net.exemplars[:, 0] / weights.sum(axis=1)
         return np.abs(means - points[:, 0]).mean()
 
-    assert imbalance(clusters.kernel_centres(points)) < 0.7 * imbalance(points)
+    assert imbalance(points + clusters.shifts(points)) < 0.7 * imbalance(points)
 
 
 @pytest.mark.parametrize("repeats", [1, 6])
@@ -181,6 +180,14 @@ def test_clusters_are_centres_of_at_least_five_people(repeats):
     assert model.n_clusters_ > 10
     assert people.min() >= 5
     assert cdist(model.net_.exemplars, model.embed(X)).min() > 1e-6
+
+
+def test_a_rare_flag_that_is_decisive_keeps_its_effect():
+    X = normal(2500, 8).assign(rare=np.arange(2500) < 15)
+    y = outcome(0.7 * X.x0 + X.x1 * X.x2)
+    model = fit(X, kc.Outcome(y.time * ~X["rare"], y.event | X["rare"]))
+    new = normal(200, 8).assign(rare=True)
+    assert model.predict_survival(new).risk([np.quantile(y.time, 0.05)]).mean() > 0.5
 
 
 def test_a_sample_of_a_large_cohort_keeps_its_rare_events():

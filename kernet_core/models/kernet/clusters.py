@@ -25,6 +25,7 @@ PSEUDO_RECORDS = 2.0
 With them, a record with no neighbour, or whose neighbours have all left, gets the population's
 hazard instead of 0/0, and one whose neighbours had no events still looks safe.
 """
+_DAMPING = 0.4
 POPULATION = -1
 """The ledger's number for the pseudo-records."""
 
@@ -77,7 +78,7 @@ class Clusters:
     """`tuned` holds fine-tuned summaries, which then stand in for the real counts in forecasts.
 
     Most of a record's neighbours lie on the side toward the crowd, and would pull its forecast
-    that way. With `balanced`, the kernel is centred that much further out.
+    that way. With `balanced`, the kernel leans the other way.
     """
 
     net: Net
@@ -113,14 +114,18 @@ class Clusters:
 
     def weights(self, points: Floats) -> Iterator[tuple[slice, Weights]]:
         """Block by block, the kernel weights of each row's forecast, shaped (rows, clusters)."""
-        return self.net.weights(self.kernel_centres(points))
+        return self.net.weights(points, self.shifts(points) if self.balanced else None)
 
-    def kernel_centres(self, points: Floats) -> Floats:
-        """Where distances to the clusters are measured from."""
-        if not self.balanced:
-            return points
-        sums, total = self.net.weighted_sums(points, self.sizes)
-        return points + (total * points - sums) / (total + PSEUDO_RECORDS)
+    def shifts(self, points: Floats) -> Floats:
+        """How far to move each kernel, by one damped Newton step, to balance it on its point."""
+        exemplars = self.net.exemplars
+        loads = np.column_stack([np.ones(len(self)), exemplars, np.square(exemplars)])
+        sums = self.net.weighted_sums(points, self.sizes[:, None] * loads)
+        # The pseudo-records sit on the point, so one with no neighbours stays where it is.
+        own = np.column_stack([np.ones(len(points)), points, np.square(points)])
+        sums += PSEUDO_RECORDS * own
+        mean, square = np.hsplit(sums[:, 1:] / sums[:, :1], 2)
+        return (points - mean) / (2 * (square - np.square(mean)) + _DAMPING)
 
     def curves(self, hazards: Floats) -> SurvivalCurves:
         """Equation 3.4: curves from hazards shaped (causes, rows, steps)."""

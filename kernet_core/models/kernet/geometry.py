@@ -1,6 +1,7 @@
 """What a way of training hands to the counting pass: an encoder, and distances that suit it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from kernet_core.data.features.encoding import Encoding
 from kernet_core.errors import TrainingError
 from kernet_core.models.kernet.centres import centred_net
 from kernet_core.models.kernet.net import Net, epsilon_net, row_blocks
+from kernet_core.models.threads import in_background, one_torch_thread
 from kernet_core.progress import Tracker
 from kernet_core.survival.splits import sample_rows
 
@@ -19,6 +21,7 @@ _ENCODED_CELLS = 2**22
 _NETWORK_ROWS = 2048
 _CENTRED_ROWS = 40_000
 _ASSIGNED_ROWS = 2**14
+_EMBEDDED_ROWS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,17 +73,26 @@ def embed(encoder: nn.Module, encoding: Encoding, frame: pd.DataFrame, tracker: 
     In float32 a row's last digits depend on its batch, which could move it across the kernel's
     cut-off and so change its forecast.
     """
-    parts = []
-    for rows in row_blocks(max(len(frame), 1), _ENCODED_CELLS // len(encoding.input_names)):
-        tracker.report(rows.start / max(len(frame), 1))
-        inputs = torch.from_numpy(encoding.transform(frame.iloc[rows]))
-        parts.append(embed_inputs(encoder, inputs))
+
+    def embedded(rows: slice) -> Floats:
+        return embed_inputs(encoder, torch.from_numpy(encoding.transform(frame.iloc[rows])))
+
+    size = min(_ENCODED_CELLS // len(encoding.input_names), _EMBEDDED_ROWS)
+    blocks = list(row_blocks(max(len(frame), 1), size))
+    if len(blocks) == 1:
+        return embedded(blocks[0])
+    parts: list[Floats] = []
+    with in_background([partial(embedded, rows) for rows in blocks]) as results:
+        for part in results:
+            # This thread has done half when the two meet.
+            tracker.report(min(2 * len(parts) / len(blocks), 1))
+            parts.append(part)
     return np.concatenate(parts)
 
 
 def embed_inputs(encoder: nn.Module, inputs: Tensor) -> Floats:
     """Embed rows that are already encoded."""
-    with torch.inference_mode():
+    with torch.inference_mode(), one_torch_thread():
         return np.concatenate(
             [encoder(rows.double()).numpy() for rows in inputs.split(_NETWORK_ROWS)]
         )

@@ -46,25 +46,34 @@ class Net:
             labels[rows] = self._exact_nearest(_pad(points[rows]))
         return labels
 
-    def weights(self, points: Floats) -> Iterator[tuple[slice, Floats | sparse.csr_array]]:
-        """Block by block, the truncated kernel exp(-distance²), shaped (rows, exemplars)."""
+    def weights(
+        self, points: Floats, shifts: Floats | None = None
+    ) -> Iterator[tuple[slice, Floats | sparse.csr_array]]:
+        """Block by block, the truncated kernel exp(-distance²), shaped (rows, exemplars).
+
+        A shift moves a row's kernel, and raises it so that it is still 1 at the row's own point.
+        No weight is above 1.
+        """
+        gains = np.zeros(len(points))
+        if shifts is not None:
+            points, gains = points + shifts, np.square(shifts).sum(axis=1)
         # The index slows down as it is asked for more neighbours, and the product does not.
         exact = len(self) <= MAX_EXACT_EXEMPLARS * max(self.max_neighbours / 128, 1)
+        weigh = self._exact_weights if exact else self._indexed_weights
         for rows in row_blocks(len(points), _block_rows(len(self)) if exact else _INDEX_ROWS):
-            yield rows, (self._exact_weights if exact else self._indexed_weights)(points[rows])
+            yield rows, weigh(points[rows], gains[rows])
 
-    def weighted_sums(self, points: Floats, masses: Floats) -> tuple[Floats, Floats]:
-        """Σ w·mass·exemplar and Σ w·mass around each point, with a kernel that is not cut off."""
-        loads = masses[:, None] * _pad(self.exemplars)
+    def weighted_sums(self, points: Floats, loads: Floats) -> Floats:
+        """Sums of loads shaped (exemplars, any), weighted by a kernel that is not cut off."""
         sums = np.empty((len(points), loads.shape[1]))
         for rows in row_blocks(len(points), _block_rows(len(self))):
-            exponent = self._exponent(points[rows])
-            sums[rows] = np.exp(exponent, out=exponent) @ loads
-        return sums[:, :-1], sums[:, -1:]
+            exponent = self._exponent(points[rows], 0.0)
+            np.matmul(np.exp(exponent, out=exponent), loads, out=sums[rows])
+        return sums
 
-    def _exponent(self, points: Floats) -> Floats:
-        """Minus the squared distance from each point to each exemplar."""
-        squares = np.square(points).sum(axis=1)
+    def _exponent(self, points: Floats, gains: Floats | float) -> Floats:
+        """The gain less the squared distance, from each point to each exemplar."""
+        squares = np.square(points).sum(axis=1) - gains
         return np.column_stack([_pad(points), squares]) @ self._lifted_with_squares
 
     def _exact_nearest(self, padded: Floats) -> Ints:
@@ -80,8 +89,8 @@ class Net:
             np.maximum(best, value, out=best)
         return labels
 
-    def _exact_weights(self, points: Floats) -> Floats:
-        exponent = self._exponent(points)
+    def _exact_weights(self, points: Floats, gains: Floats) -> Floats:
+        exponent = self._exponent(points, gains)
         in_reach = exponent >= -(self.tau**2)
         if len(self) > self.max_neighbours:
             self._keep_nearest(in_reach, exponent)
@@ -99,12 +108,12 @@ class Net:
         for row in np.flatnonzero(_row_counts(in_reach) > k):
             in_reach[row, np.argsort(-exponent[row], kind="stable")[k:]] = False
 
-    def _indexed_weights(self, points: Floats) -> sparse.csr_array:
+    def _indexed_weights(self, points: Floats, gains: Floats) -> sparse.csr_array:
         k = min(self.max_neighbours, len(self))
         found = self._index.knn_query(points, k=k)[0].astype(np.intp)
         # The index measures in float32, so only its choice of neighbours is used.
-        squared = np.square(points[:, None] - self.exemplars[found]).sum(axis=2)
-        weights = np.where(squared <= self.tau**2, np.exp(-squared), 0.0)
+        squared = np.square(points[:, None] - self.exemplars[found]).sum(axis=2) - gains[:, None]
+        weights = np.where(squared <= self.tau**2, np.exp(-squared.clip(0)), 0.0)
         starts = np.arange(len(points) + 1) * k
         return sparse.csr_array((weights.ravel(), found.ravel(), starts), (len(points), len(self)))
 

@@ -11,7 +11,6 @@ import numpy as np
 from kernet_core.arrays import Floats, Ints
 from kernet_core.models.kernet.default.phases import Phases
 from kernet_core.models.kernet.default.ramps import Kind, Ramps
-from kernet_core.progress import Tracker
 
 _WAVES = 3
 _MAX_TERMS = 320
@@ -39,11 +38,14 @@ class Additive:
     def mean(cls, models: list["Additive"]) -> "Additive":
         return cls(np.mean([m.weight for m in models], 0), np.mean([m.bias for m in models], 0))
 
+    def scaled(self, by: float) -> "Additive":
+        return Additive(by * self.weight, by * self.bias)
+
     def __call__(self, terms: Floats) -> Floats:
         return terms @ self.weight + self.bias
 
 
-def fit_additive(terms: Floats, phases: Phases, ramps: Ramps, tracker: Tracker) -> Additive:
+def fit_additive(terms: Floats, phases: Phases, ramps: Ramps) -> Additive:
     """Alternate Newton steps on the coefficients with updates of their prior variances."""
     waves = phases.waves(_WAVES)
     wave, ramp = _shortlist(terms, phases, ramps)
@@ -60,17 +62,24 @@ def fit_additive(terms: Floats, phases: Phases, ramps: Ramps, tracker: Tracker) 
     def log_ratios(coefficients: Floats) -> Floats:
         return phases.log_ratios(design @ by_output(coefficients))
 
-    def objective(coefficients: Floats) -> float:
-        penalty = (coefficients**2 / prior.variance).sum() / 2
-        return phases.loss(log_ratios(coefficients)) + penalty
+    def best_size(coefficients: Floats, move: Floats) -> float:
+        """The objective is convex, so the search stops where it first rises."""
+        start, change, best = log_ratios(coefficients), log_ratios(move), (np.inf, 0.0)
+        for size in (1, 0.5, 0.25, 0.1, 0.01):
+            penalty = ((coefficients + size * move) ** 2 / prior.variance).sum() / 2
+            if (objective := phases.loss(start + size * change) + penalty) > best[0]:
+                break
+            best = objective, size
+        return best[1]
 
     coefficients = np.zeros(len(ramp))
     blocks = [(np.flatnonzero(wave == m), design[:, ramp[wave == m]]) for m in range(len(waves))]
     courses = [phases.log_ratios(course) for course in waves.astype(np.float32)]
     for step in range(_NEWTON_STEPS):
-        tracker.report(step / _NEWTON_STEPS)
         expected = phases.expected_at(log_ratios(coefficients))
-        curvature = phases.worth * _curvature(blocks, expected, courses)
+        # By the last step it has all but stopped changing.
+        if step < _NEWTON_STEPS - 1:
+            curvature = phases.worth * _curvature(blocks, expected, courses)
         surprise = phases.by_output(phases.events - expected)
         pull = phases.worth * (design.T @ surprise @ waves.T)[ramp, wave]
         pull += curvature @ coefficients
@@ -78,8 +87,7 @@ def fit_additive(terms: Floats, phases: Phases, ramps: Ramps, tracker: Tracker) 
             covariance = np.linalg.inv(curvature + np.diag(1 / prior.variance))
             prior.update(covariance @ pull, covariance.diagonal())
         move = np.linalg.solve(curvature + np.diag(1 / prior.variance), pull) - coefficients
-        sizes = (1, 0.5, 0.25, 0.1, 0.01)
-        coefficients = min((coefficients + size * move for size in sizes), key=objective)
+        coefficients = coefficients + best_size(coefficients, move) * move
     table = by_output(coefficients)
     return Additive(table[:-1], table[-1])
 
@@ -140,6 +148,11 @@ def _curvature(
     for a, (rows, left) in enumerate(blocks):
         for b, (columns, right) in enumerate(blocks[: a + 1]):
             weights = np.einsum("...j,...j", expected, courses[a] * courses[b])
-            block = (left * weights[:, None]).T @ right
+            if a == b:
+                # NumPy multiplies a matrix by its own transpose in half the time.
+                scaled = left * np.sqrt(weights)[:, None]
+                block = scaled.T @ scaled
+            else:
+                block = (left * weights[:, None]).T @ right
             curvature[np.ix_(rows, columns)], curvature[np.ix_(columns, rows)] = block, block.T
     return curvature

@@ -6,12 +6,12 @@ Each weight is a posterior mean rather than the best value, which few rows would
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import kl_div
 
-from kernet_core.arrays import Bools, Floats
-from kernet_core.models.kernet.default.additive import Additive, fit_additive
+from kernet_core.arrays import Bools, Floats, Ints
+from kernet_core.models.kernet.default.additive import Additive
 from kernet_core.models.kernet.default.phases import Phases
-from kernet_core.models.kernet.default.ramps import Ramps
-from kernet_core.progress import Tracker
+from kernet_core.models.kernet.default.ramps import Kind, Ramps
 
 _WEIGHTS = np.linspace(0, 1, 11)
 # Log prior odds: of the additive model against the networks, and of full trust against little.
@@ -19,17 +19,26 @@ _ADDITIVE_ODDS = 5.0
 _TRUST_ODDS = 4.0
 # With this many events, features are as likely to be useless as useful before they are scored.
 _EVEN_ODDS_EVENTS = 150
+_RARE_SHARE = 0.1
+_MAX_EXCEPTIONS = 3
+# The Poisson deviance that an exception must show beyond that of the luckiest flag.
+_EXCEPTION_EVIDENCE = 4.0
+# Each row is followed until it expects this many events, so that a few cannot speak for the rest.
+_EARLY_HAZARD = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """One cause's model: the two kinds' weights, and the log hazard ratios that they give."""
+    """One cause's model: `additive` plus the networks times their weight gives `log_ratios`.
+
+    `reasons` are the additive model's effects, which count for less where the networks do better.
+    """
 
     phases: Phases
     additive: Additive
-    additive_weight: float
     network_weight: float
     log_ratios: Floats
+    reasons: Floats
     trust: float
 
     @classmethod
@@ -39,28 +48,51 @@ class Blend:
         phases: Phases,
         ramps: Ramps,
         held_out: Bools,
+        additives: list[Additive],
         networks: Floats,
-        tracker: Tracker,
     ) -> "Blend":
-        """Fit an additive model beside each of the networks, whose outputs are given."""
-        additives = []
-        for k, held in enumerate(held_out):
-            part = tracker.part(k / len(held_out), (k + 1) / len(held_out))
-            additives.append(fit_additive(terms[~held], phases[~held], ramps, part))
+        """From each member's additive model, and its network's outputs."""
         simple = phases.log_ratios(np.stack([additive(terms) for additive in additives]))
         flexible, unseen = phases.log_ratios(networks), phases[held_out.nonzero()[1]]
         share = _network_share(simple[held_out], flexible[held_out], unseen)
         mixed = simple + share * (flexible - simple)
-        trust = _trust(mixed[held_out], unseen)
-        return cls(phases, Additive.mean(additives), 1 - share, share, mixed.mean(axis=0), trust)
+        additive, trust = Additive.mean(additives), _trust(mixed[held_out], unseen)
+        reasons = np.sqrt(max(1 - share, 0)) * additive.weight
+        blend = cls(phases, additive.scaled(1 - share), share, mixed.mean(axis=0), reasons, trust)
+        return blend._with_exceptions(terms, np.flatnonzero(ramps.kind == Kind.FLAG))
 
     def scaled(self, by: float) -> "Blend":
         return replace(
             self,
-            additive_weight=by * self.additive_weight,
+            additive=self.additive.scaled(by),
             network_weight=by * self.network_weight,
             log_ratios=by * self.log_ratios,
+            reasons=by * self.reasons,
         )
+
+    def _with_exceptions(self, terms: Floats, flags: Ints) -> "Blend":
+        """Give back its effect to each rare flag whose rows fared far worse than forecast.
+
+        The penalties, and a network that never learned it, can tame even a flag that is decisive.
+        """
+        # A flag's term is centred and spans 2, so its rarer value is the one further from 0.
+        marked = np.abs(terms[:, flags]) > 2 * (1 - _RARE_SHARE)
+        flags, marked = flags[marked.any(axis=0)], marked[:, marked.any(axis=0)].astype(np.float32)
+        phases, log_ratios, weight = self.phases, self.log_ratios, self.additive.weight.copy()
+        for _ in range(_MAX_EXCEPTIONS if len(flags) else 0):
+            hazard = phases.expected_at(phases.level(log_ratios)).sum(axis=1)
+            observed = (phases.events.sum(axis=1) * (hazard <= _EARLY_HAZARD)) @ marked
+            expected = hazard.clip(max=_EARLY_HAZARD) @ marked + 1e-3
+            deviance = 2 * phases.worth * kl_div(observed, expected) * (observed > expected)
+            worst = deviance.argmax()
+            if deviance[worst] < _EXCEPTION_EVIDENCE + 2 * np.log(len(flags)):
+                break
+            term = terms[:, flags[worst]]
+            effect = np.log((observed[worst] + 1) / (expected[worst] + 1)) / 2
+            effect *= np.sign(term @ marked[:, worst])
+            weight[flags[worst], : len(phases.hazard)] += effect
+            log_ratios = log_ratios + effect * term[:, None]
+        return replace(self, additive=replace(self.additive, weight=weight), log_ratios=log_ratios)
 
 
 def _network_share(additive: Floats, networks: Floats, phases: Phases) -> float:

@@ -12,9 +12,9 @@ from kernet_core.models.kernet.net import epsilon_net
 
 TAU = 3.0
 _LESSER_COUNT = 4
-_SHARPNESS = 0.55
+_SHARPNESS = 0.5
 # The lesser axes are measured less well, so the kernel is wider along them.
-_LESSER_AXES = 0.65
+_LESSER_AXES = 0.8
 _EDGE_ROWS = 5
 # Coarser clusters than this share of the first axis's spread would lose the records' order.
 _EPSILON_SHARE = 0.25

@@ -33,9 +33,12 @@ class Networks(nn.Module):
         self.last_bias = nn.Parameter(torch.zeros(n_members, 1, n_outputs))
 
     def forward(self, terms: Tensor) -> Tensor:
-        """Each member's output, shaped (members, rows, outputs)."""
-        hidden = torch.addmm(self.first_bias, terms, self.first.flatten(1)).relu_()
-        hidden = hidden.unflatten(1, self.first.shape[1:]).transpose(0, 1)
+        """Each member's output, shaped (members, rows, outputs).
+
+        `terms` is shaped (rows, terms), or (members, rows, terms) to give each its own rows.
+        """
+        first, bias = self.first.transpose(0, 1), self.first_bias.view_as(self.second_bias)
+        hidden = torch.baddbmm(bias, terms.expand(len(first), -1, -1), first).relu_()
         hidden = torch.baddbmm(self.second_bias, hidden, self.second).relu_()
         return torch.baddbmm(self.last_bias, hidden, self.last)
 
@@ -51,7 +54,7 @@ class Networks(nn.Module):
 def fit_networks(
     terms: Floats, causes: list[Phases], held_out: Bools, rng: np.random.Generator, tracker: Tracker
 ) -> Networks:
-    """Each member learns every cause's outputs. `held_out`, shaped (members, rows), validates it."""
+    """Each member learns every cause. `held_out`, shaped (members, rows), validates it."""
     (n_rows, n_terms), n_phases = terms.shape, len(causes[0].hazard)
     n_events, generator = sum(phases.n_events for phases in causes), torch_generator(rng)
     # The outputs are trained as the heights of damped waves, so effects change smoothly in time.
@@ -69,30 +72,32 @@ def fit_networks(
     inputs, events, expected, spikes = torch.from_numpy(terms), *_stacked(causes)
     worth = n_events / float(events.sum())
     penalty = _PENALTY * max(1.0, n_events / _PENALTY_EVENTS) / max(worth * (~held_out).sum(), 1)
-    held = torch.from_numpy(held_out)
-    validating = torch.from_numpy(np.flatnonzero(held_out.any(axis=0))[:_VALIDATION_ROWS])
+    learning, validating = _rows_of_each(~held_out), _rows_of_each(held_out)
+    validating = validating[:, : _VALIDATION_ROWS // len(held_out)]
+    validation_inputs = inputs[validating]
 
-    def loss(rows: Tensor, given: Tensor, counted: Tensor) -> Tensor:
+    def loss(rows: Tensor, given: Tensor) -> Tensor:
         log_ratios = networks(given) @ waves
         if spikes is not None:
             outputs = log_ratios.unflatten(2, (len(causes), -1))
             log_ratios = with_spikes(outputs, spikes[rows]).flatten(2)
         log_ratios = log_ratios.clamp(max=MAX_LOG_RATIO)
-        losses = (expected[rows] * log_ratios.exp() - events[rows] * log_ratios).sum(dim=2)
-        return (losses * counted).sum() / counted.sum().clamp(min=1)
+        losses = expected[rows] * log_ratios.exp() - events[rows] * log_ratios
+        return losses.sum() / max(rows.numel(), 1)
 
-    def batch_loss(rows: Tensor) -> Tensor:
-        start = int(rng.integers(_JITTER_ROWS - len(rows)))
-        given = inputs[rows] + jitter[start : start + len(rows)]
+    def batch_loss(places: Tensor) -> Tensor:
+        rows, start = learning[:, places], int(rng.integers(_JITTER_ROWS - len(places)))
+        given = inputs[rows].add_(jitter[start : start + len(places)])
         # A group lasso takes whole terms out of a member, which silences useless features.
         size = torch.linalg.vector_norm(networks.first, dim=2).sum()
         size = size + networks.second.square().sum() + networks.last.square().sum()
-        return loss(rows, given, ~held[:, rows]) + penalty * size
+        return loss(rows, given) + penalty * size
 
     def validation_loss() -> float:
-        return loss(validating, inputs[validating], held[:, validating]).item()
+        return loss(validating, validation_inputs).item()
 
-    minimise(networks, batch_loss, n_rows, _schedule(n_rows), rng, tracker, validation_loss)
+    schedule = _schedule(n_rows, learning.shape[1] / n_rows)
+    minimise(networks, batch_loss, learning.shape[1], schedule, rng, tracker, validation_loss)
     networks.transform_outputs(waves)
     return networks
 
@@ -105,11 +110,17 @@ def _stacked(causes: list[Phases]) -> tuple[Tensor, Tensor, Tensor | None]:
     return events, expected, torch.stack(spikes, dim=1) if spikes else None
 
 
-def _schedule(n_rows: int) -> Schedule:
+def _rows_of_each(chosen: Bools) -> Tensor:
+    """Each member's chosen rows, some repeated so that all have as many."""
+    most = chosen.sum(axis=1).max()
+    return torch.from_numpy(np.stack([np.resize(np.flatnonzero(own), most) for own in chosen]))
+
+
+def _schedule(n_rows: int, share: float) -> Schedule:
     steps = int(np.clip(n_rows / 125, 200, 1000))
     return Schedule(
         steps,
-        batch_size=256 if n_rows < 20_000 else 512,
+        batch_size=round(share * (256 if n_rows < 20_000 else 512)),
         learning_rate=0.02,
         anneal=True,
         check_every=steps // 16,
