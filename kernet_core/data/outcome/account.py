@@ -62,7 +62,8 @@ def sentence(outcome: Outcome, definition: OutcomeDefinition, rule: str) -> str:
         who += f" where {' and '.join(text.replace('=', ' = ', 1) for text in definition.where)}"
     timed = f"timed by {' or '.join(definition.time)}"
     if definition.start:
-        timed = f"timed from {definition.start} to {' or '.join(definition.end)}"
+        until = " or ".join(definition.end) or "the end of the last snapshot"
+        timed = f"timed from {definition.start} to {until}"
     if definition.entry:
         timed += f", {'each row ' * definition.is_history}followed from {definition.entry}"
     if definition.observed_from:

@@ -67,7 +67,7 @@ def current_rows(table: Table, origin: Origin, as_of: str | None = None) -> Curr
             table, _ = gathered(table, definition, people)
     cause, doubtful = _statuses(table, definition, origin)
     if origin.outcome.start:
-        found = _from_dates(table, definition, origin, people, cause, as_of)
+        found = _from_dates(table, definition, origin, people, cause, doubtful, as_of)
     elif as_of:
         raise OutcomeError(
             "The model's history is timed by durations, so its rows cannot be placed on a date. "
@@ -97,8 +97,10 @@ def current_rows(table: Table, origin: Origin, as_of: str | None = None) -> Curr
     else:
         today, gone = now[rows], event_time[rows] < now[rows] + found.day
     # A row with no follow-up yet may well have no status yet, so the one before it speaks.
+    # Nor does one that is still running on the day need a status.
     fresh = ~(time[rows] > clock) & ~courses.first[courses.last]
     doubt = doubtful[rows] & (~fresh | doubtful[np.roll(courses.rows, 1)[courses.last]])
+    doubt &= ~(time[rows] >= today + found.day) | (now is None)
     return Current(places[rows], ~gone & ~doubt, clock, np.fmax(today - clock, 0))
 
 
@@ -170,22 +172,26 @@ def _from_dates(
     origin: Origin,
     people: Ints,
     cause: Ints | None,
+    doubtful: Bools,
     as_of: str | None,
 ) -> _Times:
     of_events = (column_if_any(table.frame, name) for name in origin.layout.event_columns)
     layout = replace(origin.layout, event_columns=tuple(filter(None, of_events)))
-    dates = Dates.of(table, definition, cause, layout)
+    dates = Dates.of(table, definition, people, cause, layout)
     timeline, (zero, since) = dates.timeline, dates.from_first_start(people)
+    entry = since if layout.dated_rows else None
+    if definition.entry:
+        entry = read_entries(table, definition.entry, definition.unit, timeline, zero).values
     if as_of is None:
+        # A row whose status is still open shows only that its start has come.
+        begun = zero if entry is None else timeline.moment(zero, entry)
+        latest = np.fmax(begun, np.where(doubtful, np.nan, dates.end.values))
         raise cutoff_question(
             str(definition.start),
             "The history is dated. State the as-of date: the day from which to forecast.",
             "as_of",
-            timeline.label(dates.latest),
+            timeline.label(np.nanmax(latest, initial=0)),
         )
-    entry = since if layout.dated_rows else None
-    if definition.entry:
-        entry = read_entries(table, definition.entry, definition.unit, timeline, zero).values
     now = timeline.elapsed(zero, timeline.stated(as_of, "as-of date"))
     time = timeline.elapsed(zero, dates.end.values)
     # The day itself counts, to its end.

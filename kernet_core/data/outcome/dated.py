@@ -7,11 +7,12 @@ import pandas as pd
 
 from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.outcome.definition import OutcomeDefinition
-from kernet_core.data.outcome.durations import Readings
+from kernet_core.data.outcome.durations import DAYS_PER_UNIT, Readings
 from kernet_core.data.outcome.endings import Endings, endings, event_columns
 from kernet_core.data.outcome.follow_up import A_FEW, FollowUp, Layout, check_readable, many
+from kernet_core.data.outcome.history import Courses
 from kernet_core.data.outcome.questions import Answer, Question
-from kernet_core.data.outcome.timeline import DAY, YEAR, Timeline
+from kernet_core.data.outcome.timeline import DAY, YEAR, Timeline, seconds
 from kernet_core.data.read.table import Table
 from kernet_core.errors import OutcomeError
 from kernet_core.phrases import counted, quoted_list
@@ -34,7 +35,12 @@ class Dates:
 
     @classmethod
     def of(
-        cls, table: Table, definition: OutcomeDefinition, cause: Ints | None, layout: Layout | None
+        cls,
+        table: Table,
+        definition: OutcomeDefinition,
+        people: Ints,
+        cause: Ints | None,
+        layout: Layout | None,
     ) -> "Dates":
         timeline = (layout and layout.timeline) or Timeline.of(table.frame, definition)
         first, caveats = str(definition.start), []
@@ -48,7 +54,16 @@ class Dates:
                 columns[name] = replace(column, values=np.where(stand_in, np.nan, column.values))
         start = columns.pop(first)
         ended = None if cause is None else cause > 0
-        layout = layout or Layout(timeline, event_columns(columns, ended) if columns else ())
+        if cause is not None and (layout.period if layout else not columns):
+            begins = (
+                timeline.read(table, definition.entry).values if definition.entry else start.values
+            )
+            layout = layout or Layout(
+                timeline, period=_period(definition, timeline, begins, people)
+            )
+            end = Endings(_one_period_on(begins, layout.period or 0), {}, {})
+            return cls(timeline, layout, start, {}, end, cause, tuple(caveats))
+        layout = layout or Layout(timeline, event_columns(columns, ended))
         if ended is None:
             ended = np.zeros(len(table.frame), dtype=bool)
             for name in layout.event_columns:
@@ -67,9 +82,32 @@ class Dates:
         return zero, self.timeline.elapsed(zero, self.start.values)
 
 
+def _period(
+    definition: OutcomeDefinition, timeline: Timeline, begins: Floats, people: Ints
+) -> float:
+    step = Courses.of(people, begins, ~np.isnan(begins)).step(begins)
+    if not (step and timeline.dated):
+        raise OutcomeError(
+            f"With no end date, '{definition.entry or definition.start}' must hold the dates of "
+            "regular snapshots, and it does not. Choose the column in which each row ends."
+        )
+    return step / DAY
+
+
+def _one_period_on(moments: Floats, days: float) -> Floats:
+    months = round(days / DAYS_PER_UNIT["months"])
+    if abs(months * DAYS_PER_UNIT["months"] - days) > 0.1 * days:
+        return moments + days * DAY
+    # By way of the next day, the end of one month leads to the end of another.
+    later = pd.to_datetime(moments + DAY, unit="s") + pd.DateOffset(months=months)
+    return seconds(later.to_numpy()) - DAY
+
+
 def from_dates(dates: Dates, definition: OutcomeDefinition, judged: Bools) -> FollowUp:
     """A fault that is common among the `judged` rows stops the reading."""
-    timeline, first, last = dates.timeline, str(definition.start), quoted_list([*definition.end])
+    timeline, first = dates.timeline, str(definition.start)
+    ends = [*definition.end] or [definition.entry or first]
+    last = quoted_list(ends)
     start, end, cause = dates.start.values, dates.end.values, dates.cause
     check_readable(first, dates.start.example, dates.start.unreadable, judged, "YYYY-MM-DD")
     faults = {
@@ -113,7 +151,7 @@ def from_dates(dates: Dates, definition: OutcomeDefinition, judged: Bools) -> Fo
         definition.event is None or many(active & judged, judged & (cause == 0))
     ):
         raise cutoff_question(
-            definition.end[0],
+            ends[0],
             f"{last} is blank in {counted((active & judged).sum(), 'row')}, which means still "
             "active. State the cut-off: the date up to which the file is complete.",
             "cutoff",

@@ -1,14 +1,16 @@
 """Durations and dates, as a table's columns and the user's options give them."""
 
 import datetime
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from kernet_core.arrays import Bools, Floats
+from kernet_core.data.levels import level_label
 from kernet_core.data.read.column_types import retype
-from kernet_core.data.read.date_text import Dates
+from kernet_core.data.read.date_text import PERIOD, Dates
 from kernet_core.data.read.options import ColumnType, ReadOptions
 from kernet_core.data.read.table import Table
 from kernet_core.errors import FileError, OutcomeError
@@ -24,6 +26,7 @@ DAYS_PER_UNIT = {
     "years": 365.25,
 }
 ONE_DAY = np.timedelta64(1, "D")
+_MONTH = re.compile(rf"{PERIOD}|^(19|20)\d\d(0[1-9]|1[0-2])$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +79,8 @@ def read_dates(column: pd.Series, options: ReadOptions) -> Readings:
     if column.dtype.kind == "M":
         naive = column.dt.tz_convert(None) if column.dt.tz else column
         return Readings(naive.to_numpy("datetime64[ns]"), np.zeros(len(column), dtype=bool))
+    if holds_months(column):
+        return _first_days(column)
     dates = _retyped(column, "date", options)
     if dates.unreadable.any() and np.isnat(dates.values).all():
         raise OutcomeError(
@@ -83,6 +88,26 @@ def read_dates(column: pd.Series, options: ReadOptions) -> Readings:
             "dates. Write them as YYYY-MM-DD, or use a duration as the time."
         )
     return dates
+
+
+def holds_months(column: pd.Series) -> bool:
+    """Whether the values are the likes of 2024-03, Mar 2024, 2024Q1 or 202403."""
+    some = column.iloc[: 10**5].dropna().iloc[:200]
+    return len(some) > 0 and all(_MONTH.match(level_label(value)) for value in some.unique())
+
+
+def _first_days(column: pd.Series) -> Readings:
+    codes, values = pd.factorize(column)
+    days = np.full(len(values) + 1, np.datetime64("NaT", "ns"))
+    for place, label in enumerate(map(level_label, values)):
+        if _MONTH.match(label):
+            # Left alone, Mar 24 would be a day of March.
+            label = re.sub(r"(?i)^([a-z]{3,})[- ]", r"1 \1 ", label)
+            days[place] = pd.to_datetime(
+                re.sub(r"^(\d{4})(\d\d)$", r"\1-\2", label), errors="coerce"
+            ).to_datetime64()
+    unreadable = (codes >= 0) & np.isnat(days[codes])
+    return Readings(days[codes], unreadable, str(column.iloc[unreadable.argmax()]))
 
 
 def stated_date(text: str, role: str) -> np.datetime64:

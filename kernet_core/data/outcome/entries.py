@@ -7,7 +7,7 @@ import numpy as np
 from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.outcome.dated import Dates
 from kernet_core.data.outcome.definition import OutcomeDefinition
-from kernet_core.data.outcome.durations import Readings, read_numbers
+from kernet_core.data.outcome.durations import Readings, holds_months, read_numbers
 from kernet_core.data.outcome.follow_up import FollowUp, check_readable, durations_in, many
 from kernet_core.data.outcome.timeline import Timeline
 from kernet_core.data.read.table import Table, holds_dates
@@ -19,7 +19,7 @@ def read_entries(
     table: Table, name: str, unit: str, timeline: Timeline | None, start: Floats | None
 ) -> Readings:
     """A column of times or dates, as the time since `start`. It may be negative."""
-    dated = holds_dates(table.frame[name])
+    dated = holds_dates(table.frame[name]) or (bool(timeline) and holds_months(table.frame[name]))
     if timeline is None or start is None:
         if dated:
             raise OutcomeError(

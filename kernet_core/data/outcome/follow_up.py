@@ -26,14 +26,16 @@ _CODE = re.compile(r"(9+[789]|8{3,}|7{3,})(\.9+)?")
 class Layout:
     """What was worked out from a table's values, so that each part of it can be read alike.
 
-    `step` is the time between a history's snapshots, if they are regular. With `final_status`,
-    each of a person's rows carries the status in which their last one ends.
+    `step` is the time between a history's snapshots, if they are regular. `period` is the days
+    that each lasts, if they have a date to begin on and no end. With `dated_rows`, each row of a
+    history has a start date of its own. With `final_status`, each carries the person's last status.
     """
 
     timeline: Timeline | None = None
     event_columns: tuple[str, ...] = ()
     dated_rows: bool = False
     step: float | None = None
+    period: float | None = None
     final_status: bool = False
 
 

@@ -120,7 +120,8 @@ def as_history(follow_up: FollowUp, people: Ints, settled: bool) -> FollowUp:
     courses, when, cause, times = courses.only(kept), when[kept], cause[kept], times[kept]
     starts = courses.starts(time, layout.step) if entry is None else keys[kept]
     # Periods such as 1 to 31 January and 1 to 28 February adjoin.
-    slack = layout.timeline.day * 1.001 if layout.timeline and layout.dated_rows else 0
+    days = 1.001 * layout.dated_rows + _STEP_TOLERANCE * (layout.period or 0)
+    slack = days * layout.timeline.day if layout.timeline else 0
     limit = np.where(courses.last, when, np.roll(starts, -1))
     stops = np.where(limit <= times + slack, limit, times)
 

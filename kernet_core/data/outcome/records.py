@@ -64,7 +64,7 @@ class Records:
         if definition.time and cause is not None:
             given = from_durations(table, definition, cause, judged, layout)
         else:
-            dates = Dates.of(table, definition, cause, layout)
+            dates = Dates.of(table, definition, people, cause, layout)
             given = from_dates(dates, definition, judged)
             if definition.is_history:
                 given = from_first_starts(given, dates, people, settled)

@@ -133,7 +133,9 @@ def taken(frame: pd.DataFrame, rows: Ints) -> pd.DataFrame:
 
 
 def _check_complete(definition: OutcomeDefinition) -> None:
-    if [bool(definition.start), bool(definition.end)] != [not definition.time] * 2:
+    # Snapshots with a status need no end: each lasts until the next is due.
+    ends = definition.end or (definition.start and definition.is_history and definition.event)
+    if [bool(definition.start), bool(ends)] != [not definition.time] * 2:
         raise OutcomeError("Choose either a time column, or both a start and an end date column.")
     if definition.time and (definition.cutoff or definition.observed_from):
         what = "A cut-off" if definition.cutoff else "An observed-from date"

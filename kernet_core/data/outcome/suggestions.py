@@ -90,24 +90,18 @@ def suggest_outcome(frame: pd.DataFrame) -> OutcomeDefinition:
     return replace(_with_statuses(guess, frame[event]) if event else guess, id=person)
 
 
-def status_counts(frame: pd.DataFrame, column: str) -> dict[str, int]:
-    """Rows per status, commonest first, without blanks."""
-    return Statuses.of(frame[find_column(frame, column, OutcomeError)]).counts()
-
-
 def time_survived(
     frame: pd.DataFrame,
     column: str,
     as_of: str | None,
     unit: str,
-    options: ReadOptions | bool | None,
+    options: ReadOptions,
 ) -> Floats:
     """A tenure column as it is, or the time from a start date to `as_of`, in `unit`.
 
     NaN where the value is blank, unreadable, negative or after `as_of`.
     """
     values = frame[find_column(frame, column, OutcomeError)]
-    options = options if isinstance(options, ReadOptions) else ReadOptions(day_first=options)
     numbered = as_of and values.dtype.kind in "iuf" and values.min() >= FIRST_SERIAL
     if not numbered and not holds_dates(values):
         times = read_durations(values, options, unit).values

@@ -11,8 +11,10 @@ from kernet_core.arrays import Bools, Floats
 from kernet_core.data.names import name_words
 from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.data.outcome.durations import (
+    DAYS_PER_UNIT,
     Readings,
     days_per,
+    holds_months,
     read_dates,
     read_numbers,
     stated_date,
@@ -44,10 +46,17 @@ class Timeline:
     def of(cls, frame: pd.DataFrame, definition: OutcomeDefinition) -> "Timeline":
         start = frame[definition.start]
         numbers = start.dropna().iloc[:5_000].to_numpy(float) if start.dtype.kind in "iuf" else []
-        dated = not len(numbers) or np.isnat(dates_from_numbers(np.array(numbers))).mean() < 0.1
-        named = re.search(r"\b(days?|date)\b|dt$", name_words(str(start.name)))
-        if dated or named or np.min(numbers) > _LATER_THAN_ANY_YEAR:
-            return cls(bool(dated), days_per(definition.unit or "days"))
+        if (
+            not len(numbers)
+            or holds_months(start)
+            or np.isnat(dates_from_numbers(np.array(numbers))).mean() < 0.1
+        ):
+            return cls(True, days_per(definition.unit or "days"))
+        # A meter's hours or kilometres can be as large as day numbers, and then the unit says so.
+        unit = definition.unit.strip().lower().removesuffix("s") or "day"
+        large = np.min(numbers) > _LATER_THAN_ANY_YEAR and DAYS_PER_UNIT.get(f"{unit}s", 0) >= 1
+        if large or re.search(r"\bdays?\b", name_words(str(start.name))):
+            return cls(False, days_per(unit))
         return cls(dated=False, counts_days=False)
 
     @property
@@ -86,6 +95,10 @@ class Timeline:
         early = np.flatnonzero(span < 0)
         span[early[np.broadcast_to(end, span.shape)[early] == start[early] // DAY * DAY]] = 0
         return span / DAY / self.per_unit
+
+    def moment(self, start: Floats, elapsed: Floats) -> Floats:
+        moments = start + elapsed * self.per_unit * (DAY if self.dated else 1)
+        return moments.round() if self.dated else moments
 
     def placeholders(self, moments: Floats, beside: Floats) -> Bools:
         """Dates such as 1900-01-01 that stand for no date: the others are years away from them."""

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from kernet_core.data.outcome.cohort import build_cohort
 from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.data.outcome.questions import Question
-from kernet_core.data.outcome.suggestions import status_counts, suggest_outcome, time_survived
+from kernet_core.data.outcome.statuses import Statuses
+from kernet_core.data.outcome.suggestions import suggest_outcome, time_survived
 from kernet_core.data.read.options import ReadOptions
 from kernet_core.data.read.reading import Table, Upload, load_table
 from kernet_core.errors import OutcomeError
@@ -40,7 +41,7 @@ def test_sentence_and_spellings():
     cohort = build_cohort(source, replace(TIMED, event_values=("dead",)))
     assert cohort.sentence == "4 people, timed by Time: 3 events (status = Dead), 1 censored"
     assert cohort.definition.time == ("Time",) and not cohort.caveats
-    assert list(status_counts(source.frame, "status").values()) == [3, 1]
+    assert list(Statuses.of(source.frame["status"]).counts().values()) == [3, 1]
 
 
 @pytest.mark.parametrize(
@@ -279,8 +280,10 @@ def test_suggestions():
 
 def test_time_survived():
     frame = table(tenure=[3, None, -1], since=["01/02/2024", "NA", "01/04/2024"]).frame
-    np.testing.assert_equal(time_survived(frame, "tenure", None, "", None), [3, np.nan, np.nan])
-    weeks = time_survived(frame, "since", "2024-02-15", "weeks", True)
+    np.testing.assert_equal(
+        time_survived(frame, "tenure", None, "", ReadOptions()), [3, np.nan, np.nan]
+    )
+    weeks = time_survived(frame, "since", "2024-02-15", "weeks", ReadOptions(day_first=True))
     np.testing.assert_equal(weeks, [2, np.nan, np.nan])
     for arguments, message in (
         ((None, "days", True), "as-of date"),
@@ -288,7 +291,7 @@ def test_time_survived():
         (("2024-02-15", "", True), "unit that has no name"),
     ):
         with pytest.raises(OutcomeError, match=message):
-            time_survived(frame, "since", *arguments)
+            time_survived(frame, "since", *arguments[:2], ReadOptions(day_first=arguments[2]))
 
 
 @given(

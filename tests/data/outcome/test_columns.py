@@ -89,6 +89,7 @@ def test_day_numbers_and_years_as_start_and_end(read, people):
     np.testing.assert_allclose(
         read(frame, unit="weeks", **options).outcome.time, people["time"] / 7
     )
+    assert_outcome(read(frame, unit="hours", **options), people)
     years = pd.DataFrame({"a": [1990.1, 1995, 2001], "b": [1992.3, 2005, 2010], "dead": [1, 0, 1]})
     assert read(years, unit="years", cutoff="2008", **options).outcome.time.tolist() == [2.2, 10, 7]
 

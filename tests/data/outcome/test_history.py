@@ -132,3 +132,29 @@ def test_who_is_active(read):
     assert (found.clock[[0, 2]].tolist(), found.since[[0, 2]].tolist()) == ([3, 4], [4, 0])
     with pytest.raises(OutcomeError, match="needs 'a'"):
         current_rows(table([(1, 5)], "id b"), origin)
+
+
+@pytest.mark.parametrize("written", ["%Y-%m-%d", "%Y-%m", "%Y%m", "%b %y"])
+def test_snapshots_that_say_who_left_in_the_month_after(read, export, written):
+    dates = {name: export[name].dt.strftime(written) for name in ("signup_date", "snapshot_date")}
+    frame, options = export[["id", "status", "hours"]].assign(**dates), HISTORY | {"unit": "days"}
+    cohort = read(frame, start="signup_date", entry="snapshot_date", **options)
+    np.testing.assert_allclose(
+        cohort.outcome.time, (export["month_end"] - export["signup_date"]).dt.days
+    )
+    np.testing.assert_equal(cohort.outcome.event, export["status"].to_numpy() == 1)
+    first_seen = export.groupby("id")["snapshot_date"].transform("min")
+    alone = read(frame.drop(columns="signup_date"), start="snapshot_date", **options)
+    np.testing.assert_allclose(
+        alone.outcome.entries, (export["snapshot_date"] - first_seen).dt.days
+    )
+
+    # On the day of the latest snapshot, nobody knows its status yet.
+    newest = export["snapshot_date"] == export["snapshot_date"].max()
+    day = f"{export['snapshot_date'].max():%Y-%m-%d}"
+    today = Table("today", "", cohort.table.frame.assign(status=export["status"].mask(newest)))
+    with pytest.raises(Question, match=f"--as-of {day}"):
+        current_rows(today, cohort.origin)
+    found = current_rows(today, cohort.origin, day)
+    assert found.rows[found.active].tolist() == export.index[newest].tolist()
+    assert not found.since[found.active].any()

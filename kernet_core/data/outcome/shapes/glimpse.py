@@ -12,7 +12,7 @@ from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.levels import level_label
 from kernet_core.data.names import name_words, named_like_id
 from kernet_core.data.outcome.entries import read_entries
-from kernet_core.data.outcome.history import NEARLY_ALL, Courses
+from kernet_core.data.outcome.history import MOST, NEARLY_ALL, Courses
 from kernet_core.data.outcome.records import Records
 from kernet_core.data.read.table import Table, holds_dates
 from kernet_core.errors import KernetError
@@ -113,9 +113,26 @@ class Glimpse:
                 continue
             rows = np.flatnonzero(column.isin(some[: max(wanted, 3)]).to_numpy() & self.usable)
             people = pd.factorize(column.take(rows))[0]
-            if len(rows) >= people.max() + 1 + (3 if trusted else len(rows) / 5):
-                found.append(Sharing(name, trusted, rows, people))
+            shared = Sharing(name, trusted, rows, people)
+            repeats = len(rows) - people.max() - 1
+            if repeats >= 3 and (
+                trusted or (repeats >= len(rows) / 5 and self._like_people(shared))
+            ):
+                found.append(shared)
         return found
+
+    def _like_people(self, shared: Sharing) -> bool:
+        """Any feature's values repeat. An ID's rows lie together, or follow a pattern in time."""
+        given, rows = self.records.given, shared.rows
+        sizes, time = np.bincount(shared.people), given.time[rows]
+        if holds(np.diff(shared.people) >= 0) or holds(sizes == np.median(sizes), MOST):
+            return True
+        if given.layout.timeline and given.start is not None:
+            time = given.layout.timeline.moment(given.start[rows], time)
+        courses = shared.courses(time)
+        ended = given.cause[rows][courses.rows] > 0
+        tidy = ended[~courses.last].sum() < (1 - NEARLY_ALL) * ended.sum()
+        return bool(tidy or courses.step(time) or self.agree(shared, time))
 
     def agree(self, shared: Sharing, time: Floats, *others: np.ndarray) -> bool:
         """Whether each person's rows agree. Sharing a study's last day proves nothing."""

@@ -8,7 +8,6 @@ from kernet_core.arrays import Bools, Floats
 from kernet_core.data.outcome.history import NEARLY_ALL
 from kernet_core.data.outcome.questions import Answer, Question
 from kernet_core.data.outcome.shapes.glimpse import Glimpse
-from kernet_core.data.outcome.timeline import DAY
 from kernet_core.phrases import counted
 from kernet_core.survival.outcome import Outcome
 from kernet_core.survival.risk_table import RiskTable, ratio
@@ -100,7 +99,7 @@ def purge_question(glimpse: Glimpse) -> Question | None:
     ended = usable & (found.cause > 0)
     if definition.entry or definition.observed_from or definition.is_history or not ended.any():
         return None
-    first = float((found.start + found.time * timeline.per_unit * DAY)[ended].min().round())
+    first = float(timeline.moment(found.start, found.time)[ended].min())
     waited = timeline.elapsed(found.start, first - 1).clip(0)
     unseen = waited[usable] - _GRACE_DAYS * timeline.day
     if (unseen > 0).sum() < _MISSING_ENDS:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import date
 from functools import partial
 from typing import Any
 
@@ -142,16 +141,3 @@ def _where(form: Form) -> tuple[str, ...]:
         if not chosen:
             break
     return tuple(where)
-
-
-def outcome_form(table: Table, old: OutcomeDefinition, key: str) -> OutcomeDefinition:
-    return define_outcome(st.session_state.setdefault(f"{key} home", Home()), table, old)
-
-
-def date_choice(place: Any, label: str, old: str | None, key: str, help: str) -> str | None:
-    value = date.fromisoformat(old) if old else None
-    limits = date(1800, 1, 1), date(2200, 1, 1)
-    chosen = place.date_input(
-        label, value, *limits, key=f"{key} {label}", help=help, format="YYYY-MM-DD"
-    )
-    return chosen.isoformat() if chosen else None
