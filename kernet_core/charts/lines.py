@@ -11,7 +11,6 @@ import pandas as pd
 from kernet_core.arrays import Floats
 from kernet_core.charts.chart import (
     ACCENT,
-    FADING_BAND,
     FADING_LINE,
     GREY,
     SECOND,
@@ -31,7 +30,11 @@ from kernet_core.charts.figure import KeyEntry
 MODEL_COLOURS = {"Kernet": ACCENT, "No features": GREY, "Cox": "#E69F00", "XGBoost": SECOND}
 
 
-BAND_KEY = KeyEntry("band", "Approximate 95% band at each time")
+# A forecast's band matters most where it is thin, so it fades less than a group's does.
+_BAND_OPACITY = alt.FillOpacity(
+    "sparse:N", scale=alt.Scale(domain=[False, True], range=[0.18, 0.1]), legend=None
+)
+_BAND_KEY = KeyEntry("band", "Approximate 95% band at each time")
 _FADED_KEY = KeyEntry("faded", "Fewer than 10 similar records are at risk")
 
 
@@ -55,7 +58,7 @@ def forecast_chart(
     x_title = time_title(unit, "from now" if from_now else "")
     y = percent_axis("estimate", f"Risk of {risk_of}" if risk_of else "Chance of being event-free")
     chart = _line_chart("Forecast", table, x_title, y, ".1%", colour)
-    return chart.with_key(BAND_KEY, *[_FADED_KEY] * bool(table["sparse"].any()))
+    return chart.with_key(_BAND_KEY, *[_FADED_KEY] * bool(table["sparse"].any()))
 
 
 def score_chart(scores: pd.DataFrame, measure: str, unit: str) -> Chart:
@@ -124,7 +127,7 @@ def _line_chart(
     band_floor.shorthand = "lower:Q"
     layers = [
         lines.mark_area(opacity=1).encode(
-            y=band_floor, y2=alt.Y2("upper:Q"), fillOpacity=FADING_BAND
+            y=band_floor, y2=alt.Y2("upper:Q"), fillOpacity=_BAND_OPACITY
         ),
         lines.mark_line(strokeWidth=2).encode(y=y, strokeOpacity=FADING_LINE),
         hover_layer(x=x, y=y, tooltip=tips),

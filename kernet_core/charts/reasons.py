@@ -49,7 +49,9 @@ def why_chart(why: Why, heading: str) -> Chart:
     y = alt.Y("lines:N", scale=alt.Scale(domain=steps["lines"].tolist()), title=None, axis=names)
     room = max(np.ptp(ends), 0.2 * ends.max(), 1e-4)
     span = alt.Scale(domain=[ends.min() - 0.06 * room, ends.max() + 0.25 * room], nice=False)
-    x = alt.X("end:Q", title=heading, scale=span, axis=alt.Axis(format="~%", tickCount=5))
+    x = alt.X(
+        "end:Q", title=heading, scale=span, axis=alt.Axis(format="~%", tickCount=5, labelFlush=True)
+    )
     colour = colour_by_name([_RAISES, _LOWERS], [SECOND, ACCENT])
     tips = tooltips(label="Feature", text="Points", end="Risk so far|.1%")
     layers = [

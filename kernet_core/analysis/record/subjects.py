@@ -89,9 +89,9 @@ class Subjects:
         return Subject(rows.frame.iloc[[row]], label, row, survived, followed_for)
 
     def visits(self, subject: Subject) -> list[Subject]:
-        """In a history, every row of this person, earliest first. Otherwise only the subject."""
+        """Every row of this person: in a history earliest first, and otherwise in file order."""
         cohort = self.design.cohort
-        if subject.row is None or not cohort.definition.is_history:
+        if subject.row is None or not (cohort.definition.is_history or cohort.outcome.has_repeats):
             return [subject]
         visits = [self.at(int(row)) for row in self._rows_of(subject.row)]
         today = self._today(self._file_rows_of(cohort.source_rows[cohort.unit_rows[subject.row]]))
@@ -136,6 +136,8 @@ class Subjects:
     def _rows_of(self, row: int) -> Ints:
         y = self.design.rows.y
         rows = np.flatnonzero(y.people == y.people[row])
+        if not self.design.cohort.definition.is_history:
+            return rows
         # Each row is timed to the person's last day, so the earliest has the longest time.
         return rows[np.argsort(-y.time[rows], kind="stable")]
 

@@ -31,7 +31,7 @@ HORIZON = "explained horizon"
 class Chosen:
     """The record on show. `name` tells its choices from other records', and `cause` is a status.
 
-    `visits` are all of its person's rows in a history, and otherwise only the record itself.
+    `visits` are all of its person's rows.
     """
 
     name: str
@@ -158,11 +158,15 @@ def _worst(analysis: Analysis, records: Records, place: Any) -> int:
 def _visit(analysis: Analysis, found: Subject, visits: list[Subject], place: Any) -> Subject:
     if len(visits) == 1:
         return found
-    times = [time_text(visit.features[CLOCK].iloc[0], analysis.fit.unit) for visit in visits]
-    labels = [f"{n + 1} of {len(visits)}, at {time}" for n, time in enumerate(times)]
+    history = CLOCK in found.features
+    labels = [f"{n + 1} of {len(visits)}" for n in range(len(visits))]
+    if history:
+        times = (time_text(visit.features[CLOCK].iloc[0], analysis.fit.unit) for visit in visits)
+        labels = [f"{label}, at {time}" for label, time in zip(labels, times, strict=True)]
     usual = labels[[visit.label for visit in visits].index(found.label)]
     key = remembered(analysis, f"visit {found.label}", usual, labels)
-    return visits[labels.index(place.selectbox("Visit", labels, key=key, width=210))]
+    title = "Visit" if history else "Row of this ID"
+    return visits[labels.index(place.selectbox(title, labels, key=key, width=210))]
 
 
 def _cause(analysis: Analysis) -> str | None:

@@ -141,7 +141,11 @@ def show_what_if(analysis: Analysis, chosen: Chosen) -> None:
     record = edit_record(analysis, evidence.record, name, strongest)
     edited = explain(evidence.model, record, evidence.elapsed, evidence.horizons)
     reset_button(analysis, name, "Reset")
-    show_support(edited)
+    if (edited.support, edited.unfamiliar_features) != (
+        evidence.support,
+        evidence.unfamiliar_features,
+    ):
+        show_support(edited)
     if np.array_equal(evidence.point, edited.point):
         st.markdown("No edit has moved the forecast yet.")
     else:

@@ -6,7 +6,7 @@ SIMILAR = (
 )
 INTERVAL = (
     "The range is an approximate 95% interval. It covers chance in the counts, and in where the "
-    "model places this record. 'Overall' is the whole cohort's risk."
+    "model places this record. 'Overall' is the whole cohort's risk, from the same time on."
 )
 BAND = (
     "The shaded area is an approximate 95% uncertainty band. It covers chance in the counts and "

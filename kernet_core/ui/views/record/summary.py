@@ -7,7 +7,7 @@ import streamlit as st
 from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.analysis.record.reasons import Why
-from kernet_core.analysis.record.support import SUPPORTED, THIN_RECORDS
+from kernet_core.analysis.record.support import FEW_RECORDS, SUPPORTED, THIN_RECORDS
 from kernet_core.charts.causes import cause_text
 from kernet_core.charts.ledger import risk_title
 from kernet_core.charts.wording import (
@@ -78,7 +78,8 @@ def show_support(evidence: Evidence) -> None:
     names = evidence.unfamiliar_features
     where = f" See {quoted_list(names)}." if names else ""
     if 1 <= evidence.similar_records < THIN_RECORDS:
-        where += f" Under {THIN_RECORDS} similar records are at risk."
+        limit = FEW_RECORDS if evidence.similar_records < FEW_RECORDS else THIN_RECORDS
+        where += f" Under {limit} similar records are at risk."
     if (start := evidence.supported_from) is not None:
         when = horizon_text(start, evidence.unit)
         where += f" Most similar records entered later: enough are at risk from {when} on."
@@ -150,7 +151,7 @@ def _exposure(chosen: Chosen, risks: pd.DataFrame) -> str:
     evidence = chosen.evidence
     if not evidence.seen:
         return "" if chosen.subject.row is None else "It was held out, so the model never saw it."
-    whose = "this person's rows" if evidence.is_history else "this record"
+    whose = "this person's rows" if len(chosen.visits) > 1 else "this record"
     seen = f"The model learned from {whose}, outcome and all."
     known = risks.dropna(subset="unseen") if evidence.unseen else risks[:0]
     others = [
