@@ -34,8 +34,7 @@ def outcome_table(
     """`Findings.table`, with each interval under its estimate."""
     shown = {"Group" if sets.are_groups else "Cluster": name_cells(table, set_colours(sets))}
     if descriptions:
-        typical = "Typical state" if _has_repeats(table) else "Typical members"
-        shown[typical] = [with_detail(d.rule, _fit_text(d)) for d in descriptions]
+        shown["Typical members"] = [with_detail(d.rule, _fit_text(d)) for d in descriptions]
     return pd.DataFrame(shown | count_cells(table) | _estimate_cells(table, horizons, unit))
 
 
@@ -53,7 +52,7 @@ def fates_table(findings: Findings, horizons: Sequence[float], unit: str) -> pd.
             Markup('{}<small class="flag">{}</small>').format(cause_text(causes, cause), note)
             for cause, note in zip(table["cause"], table["note"], strict=True)
         ],
-        _events_heading(table): list(table["events"]),
+        "Events": list(map(_count_text, table["events"])),
     }
     return pd.DataFrame(shown | _estimate_cells(table, horizons, unit))
 
@@ -70,11 +69,16 @@ def name_cells(table: pd.DataFrame, colours: Sequence[str]) -> list[Markup]:
 
 def count_cells(table: pd.DataFrame) -> dict[str, list[Markup]]:
     """People and events, with rows and competing events in small print."""
-    rows = [f"{count:,} rows" * _has_repeats(table) for count in table["rows"]]
-    others = [f"{count:,} competing" for count in table.get("competing", ())] or [""] * len(table)
-    columns = {"People": (table["people"], rows), _events_heading(table): (table["events"], others)}
+    repeats = bool((table["rows"] > table["people"]).any())
+    rows = [f"{count:,} rows" * repeats for count in table["rows"]]
+    others = [f"{_count_text(count)} competing" for count in table.get("competing", ())] or [
+        ""
+    ] * len(table)
+    columns = {"People": (table["people"], rows), "Events": (table["events"], others)}
     return {
-        heading: [with_detail(f"{count:,}", small) for count, small in zip(*cells, strict=True)]
+        heading: [
+            with_detail(_count_text(count), small) for count, small in zip(*cells, strict=True)
+        ]
         for heading, cells in columns.items()
     }
 
@@ -126,13 +130,8 @@ def features_note(findings: Findings, profiles: Profiles) -> str:
     return " ".join(notes)
 
 
-def _has_repeats(table: pd.DataFrame) -> bool:
-    return bool((table["rows"] > table["people"]).any())
-
-
-def _events_heading(table: pd.DataFrame) -> str:
-    # One event follows every earlier row of its person.
-    return two_lines("Rows ending", "in the event") if _has_repeats(table) else "Events"
+def _count_text(count: float) -> str:
+    return MISSING if np.isnan(count) else f"{count:,.0f}"
 
 
 def _estimate_cells(

@@ -46,7 +46,6 @@ def group_parts(
     test, verdict = every_group.replication, fit and verdict_on(fit, groups, every_group)
     parts = {
         "rows_label": rows.label,
-        "replication": test,
         "verdict": verdict or {"sentence": test.sentence, "holds": test.replicates},
         "hidden": hidden,
     }

@@ -80,16 +80,20 @@ class ByColumn:
         """Each level's outcomes within a group, or among everyone."""
         if group not in self._outcomes:
             y, codes = self.findings.followed[1], self._codes_in(group)
-            self._outcomes[group] = Observed.by_label(self.levels, y, codes)
+            self._outcomes[group] = Observed.by_label(
+                self.levels, y, codes, self.findings.is_history
+            )
         return self._outcomes[group]
 
     def effects(self, reference: str | None = None, cause: object = None) -> Effects:
         """Each level's hazard ratio against the reference level, by default the first."""
         if reference is not None and reference not in self.levels:
             raise SettingError(f"Choose the reference among {quoted_list(list(self.levels))}.")
-        base, y = self.levels.index(reference or self.levels[0]), self.findings.followed[1]
+        base = self.levels.index(reference or self.levels[0])
         groups = [None, *range(len(self.findings.sets))]
-        ratios = [Ratios.of(y, self._codes_in(g), self.levels, base, cause) for g in groups]
+        ratios = [
+            Ratios.among(self.findings, self._codes_in(g), self.levels, base, cause) for g in groups
+        ]
         names = [EVERYONE, *self.findings.sets.names]
         tables = [r.table.rename(columns={"name": "level"}) for r in ratios]
         table = pd.concat(tables, keys=names, names=["name"]).reset_index(0).reset_index(drop=True)

@@ -26,6 +26,7 @@ from kernet_core.errors import NotComputable
 from kernet_core.storage.summary import Summary
 from kernet_core.survival.causes import Causes, cause_position
 from kernet_core.survival.curves import SurvivalCurves
+from kernet_core.survival.incidence import CumulativeIncidence
 from kernet_core.survival.kaplan_meier import Z_95, KaplanMeier, RestrictedMean
 from kernet_core.survival.outcome import Outcome
 
@@ -83,7 +84,8 @@ class Findings:
     def outcomes(self) -> Outcomes:
         if self.summary:
             return Saved(self.sets.names, self.causes, self.summary.curves)
-        return Observed.of(self.sets.names, self.causes, self.curves)
+        curves = [CumulativeIncidence(curve) if curve else None for curve in self.curves]
+        return Observed(self.sets.names, self.causes, curves, self.is_history)
 
     @property
     def rows(self) -> Placed:
@@ -186,13 +188,13 @@ class Findings:
     def compare(
         self, first: int, second: int, horizon: float, cause: object = None
     ) -> Comparison | None:
-        """None when either set is empty. The horizon shrinks to the follow-up of both."""
+        """None if either set has no curve by then. The horizon shrinks to both sets' follow-up."""
         outcomes, pair = self.outcomes, [first, second]
         people = self.table([horizon], cause)["people"][pair]
-        if not people.all():
-            return None
         horizon = min(horizon, *map(outcomes.known_until, pair))
         ours, theirs = (outcomes.mean_time(number, horizon, cause) for number in pair)
+        if np.isnan(ours.estimate - theirs.estimate):
+            return None
         error = float(np.hypot(ours.standard_error, theirs.standard_error))
         if people.min() < OUTLIER_PEOPLE or not error:
             error = np.nan

@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 from scipy.special import chdtrc
 
 from kernet_core.analysis.groups.findings import Findings
-from kernet_core.analysis.groups.outcomes import MIN_EVENTS, TOO_SMALL
+from kernet_core.analysis.groups.outcomes import MIN_EVENTS, TOO_SMALL, count_events
 from kernet_core.arrays import Floats, Ints
 from kernet_core.survival.causes import cause_position
 from kernet_core.survival.cox import CoxFit, fit_cox
@@ -30,14 +30,29 @@ class Ratios:
     fit: CoxFit | None
 
     @classmethod
+    def among(
+        cls, findings: Findings, labels: Ints, names: Sequence[str], reference: int, cause: object
+    ) -> "Ratios":
+        """With a label for each of the rows that the findings follow."""
+        y = findings.followed[1].of_cause(cause_position(findings.causes, cause))
+        return cls.of(y, labels, names, reference, findings.is_history)
+
+    @classmethod
     def of(
-        cls, y: Outcome, labels: Ints, names: Sequence[str], reference: int, cause: object = None
+        cls,
+        y: Outcome,
+        labels: Ints,
+        names: Sequence[str],
+        reference: int,
+        is_history: bool = False,
     ) -> "Ratios":
         """Rows labelled -1 are left out."""
-        y, lines = y.of_cause(cause_position(y.causes, cause)), []
+        lines = []
         for number, name in enumerate(names):
             own = y[labels == number]
-            lines.append((name, own.n_people, own.n_units, own.n_events))
+            lines.append(
+                (name, own.n_people, own.n_units, count_events(own, own.event, is_history))
+            )
         table = pd.DataFrame(lines, columns=["name", "people", "rows", "events"])
         events, ratios = table["events"].to_numpy(), np.full((len(names), 3), np.nan)
         compared, fit = np.setdiff1d(np.flatnonzero(events * events[reference]), reference), None
@@ -52,9 +67,9 @@ class Ratios:
 
 def between_sets(findings: Findings, reference: int = -1, cause: object = None) -> pd.DataFrame:
     """Each set's hazard over that of the reference, by default the one with the best outlook."""
-    names, (kept, y) = findings.sets.names, findings.followed
+    names, kept = findings.sets.names, findings.followed[0]
     labels = findings.rows.labels(findings.sets)[kept]
-    return Ratios.of(y, labels, names, reference % len(names), cause).table
+    return Ratios.among(findings, labels, names, reference % len(names), cause).table
 
 
 def interaction_p(by_group: Sequence[Ratios]) -> float:

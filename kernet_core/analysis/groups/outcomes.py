@@ -1,17 +1,17 @@
 """How each of several labelled sets of people fared: a table of estimates, and their curves."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kernet_core.analysis.groups.outlines import Outlines, stacked
-from kernet_core.arrays import Ints
+from kernet_core.arrays import Bools, Ints
 from kernet_core.storage.summary import Columns, SavedCurves
 from kernet_core.survival.causes import Causes, cause_position
-from kernet_core.survival.incidence import CumulativeIncidence
+from kernet_core.survival.incidence import CumulativeIncidence, cumulative_incidence
 from kernet_core.survival.kaplan_meier import Z_95, KaplanMeier, RestrictedMean
 from kernet_core.survival.outcome import Outcome
 
@@ -28,25 +28,23 @@ class Observed:
     names: tuple[str, ...]
     causes: Causes
     curves: list[CumulativeIncidence | None]
-    _known: dict[Any, Any] = field(default_factory=dict, repr=False)
+    is_history: bool = False
+    _known: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(
-        cls, names: Sequence[str], causes: Causes, curves: Sequence[KaplanMeier | None]
+    def by_label(
+        cls, names: Sequence[str], y: Outcome, labels: Ints, is_history: bool
     ) -> "Observed":
-        return cls(tuple(names), causes, [CumulativeIncidence(c) if c else None for c in curves])
-
-    @classmethod
-    def by_label(cls, names: Sequence[str], y: Outcome, labels: Ints) -> "Observed":
         members = (y[labels == number] for number in range(len(names)))
-        return cls.of(names, y.causes, [KaplanMeier(own) if len(own) else None for own in members])
+        curves = [cumulative_incidence(own) if len(own) else None for own in members]
+        return cls(tuple(names), y.causes, curves, is_history)
 
     def without_the_smallest(self) -> "Observed":
         """For what is passed on: the curve of a handful of people comes close to their rows."""
         enough = [
             c if c and c.event_free.y.n_people >= OUTLIER_PEOPLE else None for c in self.curves
         ]
-        return Observed(self.names, self.causes, enough)
+        return replace(self, curves=enough)
 
     def table(self, horizons: Sequence[float], cause: object = None) -> pd.DataFrame:
         """A row per set, with 95% limits. Mean times run to the last horizon.
@@ -77,7 +75,7 @@ class Observed:
     def mean_time(self, number: int, horizon: float, cause: object = None) -> RestrictedMean:
         """Time lost to the cause if there are competing events, and otherwise time event-free."""
         curve = self.curves[number]
-        if curve is None or horizon > self.known_until(number):
+        if not (curve and curve.event_free.y.entries.min() <= horizon <= self.known_until(number)):
             return RestrictedMean(np.nan, np.nan)
         if len(self.causes) > 1:
             return curve.time_lost(horizon, cause)
@@ -87,7 +85,8 @@ class Observed:
         shared, saved = self.without_the_smallest(), []
         for cause in self.causes:
             outlines = Outlines.of(shared.curves, cause, exact=False)
-            table = shared.table(horizons, cause).select_dtypes("number")
+            table = self.table(horizons, cause).select_dtypes("number").astype(float)
+            table.loc[table["people"].between(1, OUTLIER_PEOPLE - 1), "events":] = np.nan
             saved.append(SavedCurves(*map(as_columns, (table, outlines.points, outlines.counts))))
         return tuple(saved)
 
@@ -98,19 +97,20 @@ class Observed:
         follow_up = np.nan
         if curve:
             free, times = curve.event_free, sorted(set(horizons))
-            events = round(free.risk_table.by_cause[position].sum())
-            line = dict(
-                zip(line, (free.y.n_people, free.n, events, free.n_events - events), strict=False)
-            )
+            y, own = free.y, free.y.cause == position + 1
+            events = [count_events(y, rows, self.is_history) for rows in (own, y.ended & ~own)]
+            line = dict(zip(line, (y.n_people, y.n_units, *events), strict=False))
             if several:
                 shares = curve.risk(times, cause), *curve.band_at(times, cause)
             else:
                 shares = free.at(times), *free.band_at(times)
+            # Nothing is known of the time before anyone has entered.
+            known = np.where(np.less(times, y.entries.min()), np.nan, shares)
             mean = self.mean_time(number, times[-1], cause)
             # One person, or no event, leaves nothing from which to judge the error.
             limits = np.clip(mean.interval, 0, times[-1]) if mean.standard_error else [np.nan] * 2
-            found = [] if several else [(free.median, *free.median_interval)]
-            found += [*zip(*shares, strict=True), (mean.estimate, *limits)]
+            found: list[Any] = [] if several else [(free.median, *free.median_interval)]
+            found += [*known.T, (mean.estimate, *limits)]
             triples, follow_up = dict(zip(triples, found, strict=True)), median_follow_up(free.y)
         return line | _spread(triples) | {"follow_up": follow_up}
 
@@ -167,6 +167,11 @@ class Saved:
 Outcomes = Observed | Saved
 
 
+def count_events(y: Outcome, rows: Bools, is_history: bool) -> int:
+    """In a history one event follows every earlier row of its person, and counts once."""
+    return y[rows].n_people if is_history else y[rows].n_units
+
+
 def median_follow_up(y: Outcome) -> float:
     """By the reverse Kaplan-Meier curve, so that early events do not shorten it."""
     return KaplanMeier(y.censoring()).median
@@ -192,7 +197,7 @@ def _spread(triples: Mapping[str, Any]) -> dict[str, float]:
 
 def _labelled(table: pd.DataFrame, outcomes: Outcomes, position: int) -> pd.DataFrame:
     counts = table.columns.intersection(["people", "rows", "events", "competing"])
-    table = table.astype(dict.fromkeys(counts, int))
+    table = table.astype({name: int for name in counts if table[name].notna().all()})
     if len(outcomes.causes) > 1:
         table.insert(0, "cause", outcomes.causes[position])
     table.insert(0, "name", list(outcomes.names))

@@ -59,7 +59,7 @@ class RuleFindings:
                 tested = np.isin(rows.positions, fold.tested)
                 labels[tested] = _tree_of(fold, sets).assign(rows.frame)[tested]
         kept, y = findings.followed
-        outcomes = Observed.by_label(sets.names, y, labels[kept])
+        outcomes = Observed.by_label(sets.names, y, labels[kept], findings.is_history)
         return cls(tree, sets, findings.label, noun, leaves, outcomes, cross_fitted)
 
     @property

@@ -139,6 +139,7 @@ def test_under_late_entry_thin_risk_sets_are_named_and_can_be_skipped(fit, group
             for t in own["time"][own["event"] & (own["time"] <= 90)].unique()
         ]
     )
+    assert later.table([10, 90])["survival_10"].isna().all()
     line = later.table([90]).iloc[0]
     assert (line["people"], line["survival_90"]) == (len(own), pytest.approx(expected))
 

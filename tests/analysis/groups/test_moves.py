@@ -49,6 +49,8 @@ def test_a_state_counts_people_as_well_as_rows(history):
     study, rows = history
     table, ids = study.findings.table([3]), rows.groupby("group")["customer_id"]
     assert table["people"].tolist() == ids.nunique().tolist()
+    left = rows["customer_id"].isin(rows["customer_id"][rows["cancelled"] == "yes"])
+    assert table["events"].tolist() == rows[left].groupby("group")["customer_id"].nunique().tolist()
     assert table["rows"].tolist() == ids.size().tolist()
     assert (
         f"{ids.size()[0]:,} rows"

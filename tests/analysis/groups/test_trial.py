@@ -19,6 +19,7 @@ from kernet_core.analysis.groups.descriptions import Describer
 from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.analysis.groups.hazard_ratios import RATIO, Ratios, between_sets, interaction_p
+from kernet_core.analysis.groups.outcomes import Observed, Saved
 from kernet_core.analysis.groups.populations import StoredCounts
 from kernet_core.analysis.groups.rule_findings import RuleFindings
 from kernet_core.analysis.groups.rules import meeting
@@ -237,6 +238,16 @@ def test_a_reopened_model_keeps_its_medians_in_plain_json(study):
     pd.testing.assert_frame_equal(
         findings.table(study.horizons), study.findings.table(study.horizons)
     )
+
+
+def test_a_handful_of_people_are_counted_but_their_outcomes_are_not_saved(trial):
+    y, names = trial.fit.held_out.y, ("few", "many")
+    observed = Observed.by_label(names, y, (np.arange(len(y)) >= 4) * 1, is_history=False)
+    saved = Saved(names, y.causes, observed.to_save(HORIZONS))
+    few = saved.table(HORIZONS).iloc[0]
+    assert few["people"] == 4
+    assert few["events":"follow_up"].isna().all()
+    assert set(saved.outlines().points["set"]) == set(saved.outlines().counts["set"]) == {1}
 
 
 def test_new_rows_are_measured_against_the_saved_descriptions(trial, reopened):

@@ -37,7 +37,9 @@ def show_comparison(analysis: Analysis, findings: Findings, cause: str | None) -
     pair = [first, second]
     comparison = findings.compare(first, second, max(analysis.horizons), cause)
     if comparison is None:
-        st.info(literal(f"One of the two has no members among the {findings.label}."))
+        st.info(
+            literal(f"One of the two has no curve by the last horizon in the {findings.label}.")
+        )
         return
     text = comparison_text(findings, pair, comparison, unit, cause)
     st.info(literal(f"{text} {findings.caution(cause)}"), icon=":material/compare_arrows:")

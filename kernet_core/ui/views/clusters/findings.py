@@ -91,10 +91,10 @@ def curves_card(
     tested: bool = False,
     narrow: bool = False,
 ) -> None:
-    table = findings.table(analysis.horizons, cause)
-    if empty := list(table["name"][table["people"] == 0]):
+    drawn = set(findings.outcomes.outlines(cause).points["set"])
+    if empty := [name for number, name in enumerate(findings.sets.names) if number not in drawn]:
         st.info(literal(f"No curve for {', '.join(empty)}: too few among the {findings.label}."))
-    if len(empty) < len(table):
+    if drawn:
         unit, marks = analysis.fit.unit, marks_on(analysis)
         chart = findings_chart(
             findings, unit, dashed, cause=cause, marks=marks, p_value=tested, narrow=narrow
