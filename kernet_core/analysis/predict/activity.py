@@ -90,13 +90,6 @@ class Standing:
     def notes(self) -> dict[str, Bools]:
         return {note: self.state == state for state, note in _NOTES.items()}
 
-    @classmethod
-    def of_history(cls, n_rows: int, rows: Ints, clock: Floats, since: Floats) -> "Standing":
-        """Only these rows of the file are active."""
-        state, times = np.full(n_rows, State.NOT_LATEST, np.int8), np.full((2, n_rows), np.nan)
-        state[rows], times[:, rows] = State.ACTIVE, (since, clock)
-        return cls(state, np.broadcast_to(1.0, n_rows), *times, latest_only=True)
-
 
 def needed_columns(origin: Origin, request: Request, names: list[str]) -> list[str]:
     """Those of the file's columns that `standing` reads."""
@@ -139,9 +132,11 @@ def _of_history(table: Table, origin: Origin, as_of: str | None) -> Standing:
             "The model learned from histories, and this file has no ID to say whose each row is. "
             "Name it with --id. If each row is another person, name their time so far with --given."
         )
-    now = current_rows(table, origin, as_of)
-    parts = (values[now.active] for values in (now.rows, now.clock, now.since))
-    return replace(Standing.of_history(len(table.frame), *parts), units=_units(table.frame, origin))
+    now, n_rows = current_rows(table, origin, as_of), len(table.frame)
+    state, (since, clock) = np.full(n_rows, State.NOT_LATEST, np.int8), np.full((2, n_rows), np.nan)
+    state[now.rows[now.active]] = State.ACTIVE
+    since[now.rows], clock[now.rows] = now.since, now.clock
+    return Standing(state, _units(table.frame, origin), since, clock, latest_only=True)
 
 
 def _elapsed(table: Table, origin: Origin, request: Request) -> Floats | None:

@@ -1,6 +1,7 @@
 """Did an earlier forecast hold? Those active on a day, by the values known then, and their fate."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from kernet_core.analysis.predict.request import Request
 from kernet_core.analysis.predict.run import PredictionRun
 from kernet_core.analysis.predict.sources import LocalSource
 from kernet_core.analysis.training import fingerprint
-from kernet_core.arrays import Floats, Ints
+from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.data.outcome.current import current_rows
 from kernet_core.data.outcome.timeline import Timeline
@@ -142,7 +143,7 @@ def _as_far_as_forecast(y: Outcome, ahead: Floats, covered: Floats) -> Outcome:
     return timed.with_causes(y.cause * ~past, y.causes)
 
 
-def _met(y: Outcome, horizons: Any) -> pd.DataFrame:
+def _met(y: Outcome, horizons: Sequence[float]) -> pd.DataFrame:
     events = [y.censored_at(horizon).n_events if len(y) else 0 for horizon in horizons]
     actual = np.zeros(len(horizons))
     if len(y):
@@ -150,7 +151,7 @@ def _met(y: Outcome, horizons: Any) -> pd.DataFrame:
     return pd.DataFrame({"actual": actual.round(6), "events": events})
 
 
-def _top(run: PredictionRun, after: Outcome, forecast: np.ndarray) -> pd.DataFrame:
+def _top(run: PredictionRun, after: Outcome, forecast: Bools) -> pd.DataFrame:
     listed, horizons = run.ranking.table, run.request.at
     head, everyone = after[listed.index.to_numpy()], after[forecast]
     units = np.ones(len(head)) if head.count is None else head.count

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from kernet_core.arrays import Ints
 from kernet_core.data.features.encoding import Encoding
 from kernet_core.data.features.kinds import CategoryFeature
 from kernet_core.data.levels import level_key, level_label
@@ -67,9 +68,15 @@ class UnseenLevels:
         return next((levels[k] for k in get_close_matches(level_key(value), levels, 1, 0.4)), None)
 
 
-def count_unseen(encoding: Encoding, frame: pd.DataFrame) -> LevelCounts:
+def count_unseen(
+    encoding: Encoding, frame: pd.DataFrame, profile: Ints | None = None
+) -> LevelCounts:
+    """The frame's `profile` of bins, if it is at hand, spares the columns that have none."""
     counts: LevelCounts = Counter()
+    starts = dict(zip(encoding.columns, (bins.start for bins in encoding.bin_slices), strict=True))
     for feature in _categories(encoding):
+        if profile is not None and not profile[starts[feature.name] + len(feature.levels)]:
+            continue
         rows = frame[feature.name].value_counts()
         rows = rows[feature.unfamiliar(feature.read(rows.index.to_series())) & (rows > 0)]
         for value, count in rows[:_MOST_LISTED].items():

@@ -132,8 +132,10 @@ class Headers:
 
     def renamed(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The frame under the model's names, without the `attrs` that pandas copies each step."""
-        columns = {self.renames.get(str(h), str(h)): frame[h].array for h in frame.columns}
-        return pd.DataFrame(columns, frame.index, copy=False)
+        names = [self.renames.get(str(header), str(header)) for header in frame.columns]
+        plain = frame.set_axis(names, axis=1, copy=False)
+        plain.attrs = {}
+        return plain
 
     def renamed_table(self, table: Table) -> Table:
         if not self.renames:

@@ -18,7 +18,7 @@ from kernet_core.analysis.record.support import (
     support_flags,
     unfamiliar_values,
 )
-from kernet_core.arrays import Floats
+from kernet_core.arrays import Floats, Ints
 from kernet_core.data.features.kinds import number_label
 from kernet_core.data.rows import CLOCK
 from kernet_core.models.kernet.net import row_blocks
@@ -44,7 +44,7 @@ class Forecasts:
 
     table: pd.DataFrame
     features: pd.DataFrame
-    counted: np.ndarray
+    counted: Ints
     active: Active
 
 
@@ -107,8 +107,8 @@ class Predictor:
 
         rows = np.flatnonzero(standing.active)
         risks = np.column_stack([numbers[name][rows] for name in self.risk_columns])
-        figures = (group, standing.units, ahead, covered)
-        active = Active(*(f[rows] for f in figures), risks, None if value is None else value[rows])
+        worth = None if value is None else value[rows]
+        active = Active(group[rows], standing.units[rows], ahead[rows], covered[rows], risks, worth)
         table = pd.DataFrame(self._copied(frame, columns) | columns, frame.index, copy=False)
         return Forecasts(table, features, rows, active)
 
@@ -116,9 +116,7 @@ class Predictor:
     def _summaries(self) -> list[str]:
         return ["median", column_at("restricted_mean", max(self.request.at)), "similar_records"]
 
-    def _numbers(
-        self, points: Floats, elapsed: Floats | None, rows: np.ndarray
-    ) -> dict[str, Floats]:
+    def _numbers(self, points: Floats, elapsed: Floats | None, rows: Ints) -> dict[str, Floats]:
         """The numeric columns, which are NaN outside these rows."""
         names = [*self.risk_columns, *self.competing_columns, *self._summaries, "at_end", *_LEADING]
         values = np.full((len(names), len(points)), np.nan)

@@ -8,7 +8,7 @@ import pandas as pd
 from kernet_core.analysis.predict.predictor import Forecasts, Predictor, column_at
 from kernet_core.analysis.record.intervals import risk_intervals
 from kernet_core.analysis.record.reasons import main_reasons
-from kernet_core.arrays import Floats
+from kernet_core.arrays import Floats, Ints
 
 USUAL_TOP = 100
 AMPLE_RECORDS = 50
@@ -92,6 +92,7 @@ def cautious_risk(risk: Floats, similar: Floats) -> Floats:
     return (risk + slack / 2 - margin) / (1 + slack)
 
 
-def _highest(priority: Floats, most: int | None) -> np.ndarray:
+def _highest(priority: Floats, most: int | None) -> Ints:
     """A row with no forecast has no place."""
-    return np.argsort(-priority, kind="stable")[: np.count_nonzero(~np.isnan(priority))][:most]
+    rows = np.flatnonzero(~np.isnan(priority) & (most != 0))
+    return rows[np.argsort(-priority[rows], kind="stable")[:most]]

@@ -56,7 +56,8 @@ class Request:
             given["map"] = [f"{c}:{a}={b}" for c, pairs in maps.items() for a, b in pairs.items()]
         given |= {name: texts(given.get(name)) for name in ("carry", "rename", "map", "accept")}
         given["as_of"] = next(iter(texts(given.get("as_of"))), None)
-        return cls(**given | {"at": parse_horizons(texts(given.get("at")) or usual_horizons)})
+        given["at"] = parse_horizons(texts(given.get("at")) or usual_horizons)
+        return cls(**given)
 
     def as_options(self) -> dict[str, Any]:
         at, top = horizons_text(self.at), self.top and str(self.top)

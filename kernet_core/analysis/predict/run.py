@@ -257,12 +257,13 @@ def _forecast_part(
         latest = np.flatnonzero(rows.active)
         frame, rows = frame.take(latest), rows[latest]
     made = predictor.forecast(frame, rows)
+    profile = profile_of(model, made.features)
     return Part(
         made.table,
         Sums.of(made.active, predictor.groups, predictor.request.at),
         Ranking.of(predictor, made, most_ranked),
-        profile_of(model, made.features),
-        count_unseen(model.encoding_, made.features),
+        profile,
+        count_unseen(model.encoding_, made.features, profile),
         {h: words for h, words in part.attrs.get("strays", {}).items() if h in part},
         part.attrs.get("notes", ()),
     )

@@ -68,7 +68,7 @@ def with_status(analysis: Analysis, table: Table, request: Request) -> Request |
     )
     if chosen == _NO_STATUS:
         return replace(request, accept=(likely,) if likely else ())
-    return chosen and replace(request, rename=(f"{chosen}={status}",))
+    return replace(request, rename=(f"{chosen}={status}",)) if chosen else None
 
 
 def with_levels(analysis: Analysis, table: Table, request: Request) -> Request | None:
