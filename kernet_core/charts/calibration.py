@@ -42,7 +42,8 @@ def calibration_chart(
     layers = [
         source("ideal").mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1).encode(x=x, y=y),
         source("band").mark_area(opacity=0.15, clip=True).encode(**limits),
-        source("curves").mark_line(strokeWidth=2, clip=True).encode(x=x, y=y, color=colour),
+        source("curves").mark_line(strokeWidth=1.5, clip=True).encode(x=x, y=y, color=colour),
+        source("band").mark_line(strokeWidth=2.5, clip=True).encode(x=x, y=y, color=colour),
         source("points").mark_rule().encode(**limits),
         source("points")
         .mark_point(filled=True, size=45, opacity=1)
@@ -76,7 +77,8 @@ def decision_chart(benefit: pd.DataFrame, horizon: str) -> Chart:
         source("policies")
         .mark_line(strokeWidth=1.5, strokeDash=[5, 4], clip=True)
         .encode(x=x, y=y, color=colour),
-        source("models").mark_line(strokeWidth=2, clip=True).encode(x=x, y=y, color=colour),
+        source("models").mark_line(strokeWidth=1.5, clip=True).encode(x=x, y=y, color=colour),
+        source("band").mark_line(strokeWidth=2.5, clip=True).encode(x=x, y=y, color=colour),
         source("models")
         .mark_point(size=200, opacity=0, filled=True, clip=True)
         .encode(x=x, y=y, tooltip=tips),

@@ -11,7 +11,7 @@ def test_accuracy_leads_with_the_verdict_and_every_control_takes_effect(trained)
     assert "Scores need times within" in page.text
     page.set("multiselect", "Compare with", ["age"]).set("selectbox", "Scores by", "sex")
     assert "than 'age'" in page.text and "female" in "".join(page.tables)
-    page.set("toggle", "Show paired", True)
+    page.set("toggle", "Show more", True)
     assert "Integrated Brier score" in page.text and not page.errors
     assert (
         "On 900 rows"

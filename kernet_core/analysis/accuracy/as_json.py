@@ -60,4 +60,4 @@ def _by_model(table: pd.DataFrame, value: str) -> dict[str, dict[str, Any]]:
 
 def _plain(values: Any) -> Any:
     numbers = np.asarray(values, dtype=float)
-    return np.where(np.isfinite(numbers), numbers.astype(object), None).tolist()
+    return np.ma.masked_invalid(numbers).tolist()

@@ -68,7 +68,7 @@ def _contrasts(feature: Feature, values: Floats) -> Iterator[tuple[str, str, Flo
         yield from ((labels[code], labels[first], np.array([code, first])) for code in codes)
         return
     known = values[~np.isnan(values)]
-    base, chosen = known.min(), np.unique(known)
+    base, chosen = known.min(), list(np.unique(known))
     if not feature.listed:
         base, *chosen = np.quantile(known, [0.5, 0.25, 0.75], method="lower")
         # Where most values are one, as with many zeros, the quartiles are that value too.

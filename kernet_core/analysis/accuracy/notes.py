@@ -3,7 +3,8 @@
 from contextlib import suppress
 
 from kernet_core.analysis.accuracy.existing import Existing
-from kernet_core.analysis.accuracy.standard import Horizon
+from kernet_core.analysis.accuracy.measures import SLOPE
+from kernet_core.analysis.accuracy.standard import PSEUDO_SLOPE, Drawn, Horizon, Judged
 from kernet_core.analysis.accuracy.tested import Tested
 from kernet_core.analysis.accuracy.verdict import when
 from kernet_core.errors import NotComputable
@@ -49,6 +50,18 @@ def horizon_notes(horizons: list[Horizon], unit: str) -> list[str]:
                 unfollowed.append(f"{counted(rows, 'row')} at {when(horizon.time, unit)}")
     note = f"Left out, since hardly any like them were followed so long: {', '.join(unfollowed)}."
     return [note] if unfollowed else []
+
+
+def slope_notes(name: str, by_horizon: dict[float, Judged], unit: str) -> list[str]:
+    """Where the slope in the table misses 1, and the verdict's other slope is clearly nearer."""
+    others = []
+    for time, judged in by_horizon.items():
+        slope, other = judged.scores[SLOPE], judged.scores.get(PSEUDO_SLOPE, Drawn())
+        lower, upper = slope.limits()
+        if (lower > 1 and other.value < lower) or (upper < 1 and other.value > upper):
+            others.append(f"{other.value:.2f} by {when(time, unit)}")
+    note = f"The slope assumes proportional hazards. Without that, {name}'s is"
+    return [f"{note} {', '.join(others)}."] if others else []
 
 
 def column_notes(columns: dict[str, Existing], n_blank: int, unit: str) -> list[str]:

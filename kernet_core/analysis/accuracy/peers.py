@@ -79,7 +79,8 @@ def forecast_folds(
     inputs = np.ascontiguousarray(inputs)
     # Folds that share their knots pool into small curves.
     knots = curve_knots(rows.y[np.unique(np.concatenate(samples))])
-    tested, parts, notes = inputs[np.searchsorted(needed, scored)], [], ()
+    tested, parts = inputs[np.searchsorted(needed, scored)], []
+    notes: tuple[str, ...] = ()
     for fold, (training, sample) in enumerate(zip(trainings, samples, strict=True)):
         part = tracker.part(fold / len(samples), (fold + 1) / len(samples), "Fitting the baselines")
         own = inputs[np.searchsorted(needed, sample)]

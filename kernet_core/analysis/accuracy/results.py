@@ -118,7 +118,7 @@ class Accuracy:
     def verdict(self) -> str:
         if instead := self.objection or verdict.too_little(self.scores, self._overall().n_events):
             return instead
-        ours = {time: self._judged(time)[self.name] for time in self.horizons}
+        ours = self._own
         sentences = [self.preface, verdict.against_models(self.scores, self.differences)]
         sentences.append(verdict.on_calibration(self.name, ours, self.unit))
         sentences += [
@@ -148,6 +148,7 @@ class Accuracy:
             *self.remarks,
             *notes.row_notes(self.tested, self.n_events, self._overall().n_events, self.unit),
             *notes.horizon_notes(self._horizons, self.unit),
+            *notes.slope_notes(self.name, self._own, self.unit),
             *notes.column_notes(self._columns, len(self.source.y) - self.n_rows, self.unit),
         )
 
@@ -261,6 +262,10 @@ class Accuracy:
         return self.tested.once(
             key, lambda: {name: judge_column(name, self._horizons) for name in self.compared}
         )
+
+    @property
+    def _own(self) -> dict[float, Judged]:
+        return {each.time: each.model(self.name) for each in self._horizons}
 
     def _judged(self, time: float) -> dict[str, Judged]:
         models = {name: self._horizon(time).model(name) for name in self.forecasts}

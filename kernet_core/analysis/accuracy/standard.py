@@ -120,7 +120,7 @@ class Horizon:
         if judged.smooth is None or judged.risk is None:
             return None
         smooth, ends = judged.smooth, np.quantile(judged.risk[self.fates.included], [0.01, 0.99])
-        risks = np.linspace(*ends, _CURVE_POINTS)
+        risks = np.linspace(ends[0], ends[1], _CURVE_POINTS)
         draws = smooth.observed(risks, self.tested.bootstrap.draws(smooth.coefficients))
         lower, upper = percentile_limits(draws)
         table = {"predicted": risks, "observed": smooth.observed(risks)}

@@ -119,6 +119,14 @@ def on_calibration(name: str, by_horizon: dict[float, Judged], unit: str) -> str
     limits = np.array([judged.scores[OE_RATIO].limits() for judged in by_horizon.values()])
     if np.isnan(limits).all():
         return "Calibration could not be checked at these horizons."
+    checks = (
+        judged.scores[m].limits() for judged in by_horizon.values() for m in (OE_RATIO, SLOPE)
+    )
+    if any(lower > 1 or upper < 1 for lower, upper in checks):
+        return (
+            f"Not every check of {name}'s probabilities is on the mark, but no flaw is both "
+            "certain and large."
+        )
     if np.nanmin(np.abs(np.log(limits)).max(axis=1)) > np.log(ROUGH_RATIO):
         return f"No flaw shows in {name}'s probabilities, but the events are too few to be sure."
     return f"{name}'s probabilities show no clear departure from what was observed."

@@ -57,7 +57,7 @@ class XGBoostCox(ProportionalHazards):
         settings = {
             "learning_rate": 0.05 if len(y) < 5000 else 0.1,
             "max_depth": 3 if y.n_events < 1000 else 5,
-            "min_child_weight": 5,
+            "min_child_weight": float(np.clip(y.n_events / 40, 0.5, 5)),
             "subsample": 0.8,
             "colsample_bynode": min(0.5, 30 / len(columns)),
             "max_bin": 64,

@@ -148,7 +148,7 @@ class Fates:
         """The weighted mean of something that is known once a row's fate is."""
         weights = self.weights * members
         shares = ratio(weights, weights.sum())
-        value = shares @ values if weights.any() else np.nan
+        value = float(shares @ values) if weights.any() else np.nan
         return Estimate.single(value, self.influence(shares * (values - np.nan_to_num(value))))
 
     def observed(self, members: Floats) -> Floats:

@@ -65,7 +65,7 @@ def cause_choice(analysis: Analysis) -> str | None:
     labels = {cause: cause_text(causes, cause) for cause in causes}
     key = remembered(analysis, "cause scored", causes[0])
     return st.selectbox(
-        "Cause", causes, format_func=labels.get, key=key, help=help.CAUSE, width=200
+        "Cause", causes, format_func=labels.__getitem__, key=key, help=help.CAUSE, width=200
     )
 
 
@@ -99,7 +99,7 @@ def show_accuracy(analysis: Analysis, found: Accuracy, choices: ScoreChoices, pa
         with column, errors_shown():
             chart_card(plot(accuracy, horizon), words)
     key = remembered(analysis, "more scores", False)
-    if st.toggle("Show paired differences and scores over time", key=key):
+    if st.toggle("Show more: paired differences, scores over time and capture", key=key):
         _show_more(accuracy, horizon)
 
 
@@ -110,9 +110,10 @@ def _horizon_choice(analysis: Analysis, accuracy: Accuracy) -> float:
         return usual
     key = remembered(analysis, f"charts at {times}", usual)
     labels = {time: literal(horizon_text(time, accuracy.unit)) for time in times}
-    return st.segmented_control(
+    chosen = st.segmented_control(
         "Charts at", times, format_func=labels.__getitem__, required=True, key=key
     )
+    return chosen or usual
 
 
 def _show_differences(accuracy: Accuracy) -> None:

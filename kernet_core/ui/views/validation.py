@@ -8,7 +8,6 @@ from typing import Any
 import streamlit as st
 
 from kernet_core.analysis.accuracy.validation import Validation
-from kernet_core.analysis.predict.drift import drift_sentences
 from kernet_core.charts.drift import drift_table
 from kernet_core.data.outcome.cohort import Cohort, build_cohort
 from kernet_core.data.outcome.definition import OutcomeDefinition
@@ -178,7 +177,5 @@ def _show_rows(found: Validation) -> None:
     table_card("Where the rows went", cohort.flow.set_axis(["Step", "Rows"], axis=1))
     if len(cohort.left_out):
         grid_card("Rows left out", cohort.left_out)
-    for sentence in drift_sentences(found.drift):
-        st.caption(literal(sentence))
     shifts = drift_table(found.drift.head(_MOST_SHIFTS))
     table_card("How the features differ from training", shifts, found.drift, text_columns=2)
