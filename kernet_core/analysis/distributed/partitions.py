@@ -35,6 +35,7 @@ Scheduler: TypeAlias = distributed.Client | str | None
 """An address or a client. With None, Dask's current client or its local threads do the work."""
 
 delayed = dask.delayed
+_DTYPES = {"number": "float64", "category": "string", "date": "datetime64[ns]"}
 _STORED_INDEX = ("__null_dask_index__", "__index_level_0__")
 
 
@@ -156,8 +157,13 @@ def _typed(
     """One partition cannot settle a type for all, so text stays text unless the options say."""
     if columns is not None:
         part = part[[name for name in part.columns if str(name) in columns]]
-    if part.empty:
-        return pd.DataFrame(index=range(len(part)), columns=part.columns.astype(str), dtype=float)
     as_text: dict[str, ColumnType] = dict.fromkeys(_text(part), "category")
     reading = replace(options, types=as_text | options.types)
-    return read_whole("a partition", read_frame(part), reading).annotated()
+    if part.empty:
+        kinds = {name: reading.types.get(str(name), column_type(part[name])) for name in part}
+        empty = {str(name): pd.Series(dtype=_DTYPES[kind]) for name, kind in kinds.items()}
+        return pd.DataFrame(empty, pd.RangeIndex(len(part)))
+    typed = read_whole("a partition", read_frame(part), reading).annotated()
+    # Numbers that are whole here may have fractions in the next partition.
+    whole = {str(name) for name, dtype in part.dtypes.items() if dtype.kind in "iu"}
+    return typed.astype({n: float for n in typed.select_dtypes(int) if n not in whole}, copy=False)

@@ -135,13 +135,14 @@ class _Row:
     def is_sum(self, above: np.ndarray) -> bool:
         """Whether most of its numbers are sums. A long table's exceed those of the rows in view."""
         endless = len(above) == TAIL_ROWS and above[0]
-        sums = [
-            _close(own, others.sum()) or (endless and own > others.sum() > 0)
-            for own, others in self._pairs(above)
-            if np.count_nonzero(others) > 1
+        pairs = self._pairs(above)
+        terms = [
+            np.count_nonzero(others)
+            for own, others in pairs
+            if _close(own, others.sum()) or (endless and own > others.sum() > 0)
         ]
-        # A row may mix sums with means, but then one equal sum among few rows could be chance.
-        return any(sums) and (2 * sum(sums) > len(sums) or above.sum() >= 10)
+        # A row may mix sums with means, but one equal sum of a few numbers could be chance.
+        return max(terms, default=0) >= (2 if 2 * len(terms) > len(pairs) else 10)
 
     def _pairs(self, above: np.ndarray) -> list[tuple[float, Floats]]:
         """Each of the row's numbers, with those above it."""

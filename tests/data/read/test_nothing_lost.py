@@ -290,3 +290,8 @@ def test_an_oversized_sheet_is_named():
         workbook.active[f"XFD{row}"] = 1
     with pytest.raises(FileError, match="sheet that is too large"):
         load(workbook)
+
+
+def test_one_number_that_happens_to_be_a_sum_proves_nothing():
+    frame = records(30).assign(complications=[1, 1] + [0] * 28)
+    assert len(load(frame.to_csv(index=False) + "Total gastrectomy,61,12,1,2\n").frame) == 31

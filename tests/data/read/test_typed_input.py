@@ -133,3 +133,9 @@ def test_what_is_no_table_is_named():
         Table.from_frame("mine", [1, 2])
     with pytest.raises(FileError, match="no rows"):
         Table.from_frame("mine", pd.DataFrame({"x": []}))
+
+
+def test_partitions_agree_on_their_types():
+    source = dd.from_pandas(pd.DataFrame({"price": [1, 2, 3.5, 4], "n": 1}), npartitions=2)
+    for part in Partitions.open(source, ReadOptions()).parts():
+        assert list(part.compute().dtypes) == [float, int]
