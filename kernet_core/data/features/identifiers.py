@@ -12,28 +12,28 @@ _MIN_ROWS_TO_JUDGE = 20
 
 
 def is_numbering(name: str, values: Floats) -> bool:
-    """Whole numbers that never repeat may be incomes, so they must also look handed out."""
+    """Whole numbers that hardly repeat may be incomes, so they must also look handed out."""
     known = values[~np.isnan(values)]
-    if not len(known) or (known % 1).any():
+    if (known % 1).any():
         return False
-    ordered, n = np.sort(known), len(known)
-    repeats = n - np.count_nonzero(np.diff(ordered)) - 1
-    if n - repeats >= max(min(_MIN_ROWS_TO_JUDGE, len(values)), 0.1 * n) and named_like_id(name):
-        return True
-    if n < _MIN_ROWS_TO_JUDGE or repeats > 0.1 * n:
+    distinct, n = np.unique(known), len(known)
+    if len(distinct) < max(min(_MIN_ROWS_TO_JUDGE, len(values)), 0.1 * n):
         return False
-    low, high = ordered[0], ordered[-1]
+    if (named := named_like_id(name)) or len(distinct) < _MIN_ROWS_TO_JUDGE:
+        return named
+    low, high, repeats = distinct[0], distinct[-1], n - len(distinct)
     # Measurements this close together would often coincide.
-    due = n * n / (4 * (ordered[3 * n // 4] - ordered[n // 4]))
-    if due >= 7 and repeats <= 0.1 * due:
+    due = n * n / (4 * np.ptp(np.quantile(distinct, [0.25, 0.75])))
+    if due >= 7 and repeats <= 0.1 * min(due, n):
         return True
     width = len(str(int(high))) if low > 0 and len(str(int(low))) == len(str(int(high))) else 0
     # Measurements also bunch around a usual size, and amounts are often round.
-    flat = np.abs((ordered - low) / (high - low) - np.linspace(0, 1, n)).max() < 1.6 / np.sqrt(n)
-    in_order = bool((np.diff(known) >= 0).all())
-    drawn = flat and (high >= 1e6 or width >= 6 or (width >= 4 and in_order))
-    prefixed = width >= 5 and high < 1.05 * low
-    return bool((drawn or prefixed) and (known % 10 == 0).mean() < 0.5)
+    unevenness = np.abs((np.sort(known) - low) / (high - low) - np.linspace(0, 1, n)).max()
+    flat, in_order = unevenness < 1.6 / np.sqrt(len(distinct)), (np.diff(known) >= 0).all()
+    counted_off = low in (0, 1) and len(distinct) > 0.9 * high
+    drawn = flat and (high >= 1e6 or width >= 6 or (in_order and (width >= 4 or counted_off)))
+    prefixed = width >= 5 and high < 1.05 * low and repeats <= 0.1 * n
+    return bool((drawn or prefixed) and (distinct % 10 == 0).mean() < 0.5)
 
 
 def label_reason(name: str, column: pd.Series, sample: Column, n_people: int) -> str | None:

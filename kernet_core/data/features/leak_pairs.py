@@ -27,7 +27,8 @@ def find_rebuilders(columns: dict[str, Column], y: Outcome) -> dict[str, str]:
     numbers = {name: column.values[rows] for name, column in columns.items() if column.is_number}
     tracking = {name: abs(rank_correlation(values, y.time)) for name, values in numbers.items()}
     names = sorted(numbers, key=lambda name: -tracking[name])[:_MAX_COLUMNS]
-    table, found = pd.DataFrame({name: numbers[name] for name in names}), {}
+    table = pd.DataFrame({name: numbers[name] for name in names})
+    found: dict[str, str] = {}
     for span in clocks(y) if len(names) > 1 else ():
         # A blend of logarithms is a product or a ratio.
         for values, time in ((_log(table), _log(span.time)), (table, span.time)):

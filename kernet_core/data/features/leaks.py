@@ -147,7 +147,7 @@ class _Judge:
         rows, own = np.bincount(column.levels), np.bincount(column.levels, quiet)
         due = (rows - own) / max((~quiet).sum(), 1) * quiet.sum()
         absent = (own <= 0.05 * due) & (due > -np.log(self.chance)) & (rows > 0.1 * (~quiet).sum())
-        return not column.is_scale and np.count_nonzero(rows) <= 3 and bool(absent.any())
+        return bool(not column.is_scale and np.count_nonzero(rows) <= 3 and absent.any())
 
     def _copies_status(self, levels: Ints, tries: int, suspect: bool) -> bool:
         """A heavy load settles the status too, but then all fail before any could be censored."""

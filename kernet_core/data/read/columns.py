@@ -13,9 +13,10 @@ from kernet_core.arrays import Ints
 from kernet_core.data.features.kinds import OTHER
 from kernet_core.data.read.cells import Cells, tally
 from kernet_core.data.read.chunks import data_chunks
-from kernet_core.data.read.column_types import Conventions, DateRule, NumberRule, Rule, choose_rule
+from kernet_core.data.read.column_types import Conventions, choose_rule
 from kernet_core.data.read.layout import Grid, unique_names
 from kernet_core.data.read.options import EarlierFile, ReadOptions
+from kernet_core.data.read.rules import DateRule, NumberRule, Rule
 from kernet_core.data.read.stored import cells_of
 from kernet_core.data.read.survey import Survey
 from kernet_core.errors import FileError

@@ -27,7 +27,7 @@ _STATISTICS: dict[str, Callable[[Floats], float]] = {
     "min|minimum": np.min,
     "max|maximum": np.max,
     "count|n": len,
-    "sd|std|stdev|std dev|standard deviation": lambda values: np.std(values, ddof=1),
+    "sd|std|stdev|std dev|standard deviation": lambda values: float(values.std(ddof=1)),
 }
 _MAX_LEVELS = 50
 
@@ -142,7 +142,7 @@ class _Row:
             if _close(own, others.sum()) or (endless and own > others.sum() > 0)
         ]
         # A row may mix sums with means, but one equal sum of a few numbers could be chance.
-        return max(terms, default=0) >= (2 if 2 * len(terms) > len(pairs) else 10)
+        return bool(max(terms, default=0) >= (2 if 2 * len(terms) > len(pairs) else 10))
 
     def _pairs(self, above: np.ndarray) -> list[tuple[float, Floats]]:
         """Each of the row's numbers, with those above it."""

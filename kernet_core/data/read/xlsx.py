@@ -67,7 +67,7 @@ def as_shown(file: BinaryIO) -> Shown:
         shown.file = io.BytesIO()
         with zipfile.ZipFile(shown.file, "w") as copy:
             for member in members:
-                copy.writestr(member, changed.pop(member, None) or archive.read(member))
+                copy.writestr(member, changed.get(member) or archive.read(member))
     shown.file.seek(0)
     return shown
 

@@ -96,6 +96,8 @@ def test_an_id_is_known_by_its_values(n):
         "顧客番号": 20_190_000 + rng.choice(50 * n, n, replace=False),
         "dossier": 100_000 + np.sort(rng.choice(40 * n, n, replace=False)),
         "klant": rng.choice(3 * n, n, replace=False),
+        "øye": 1 + np.arange(n) // 2,
+        "hogar": rng.choice(10**8, n // 2).repeat(2),
     }
     amounts = {
         "salary": rng.lognormal(11, 0.4, n).round(),
