@@ -18,10 +18,10 @@ from playwright.sync_api import Browser
 
 from benchmarks.browser import SETTLED, Visitor, chromium, server
 from benchmarks.cohorts import SUPPORT, survset_splits
+from benchmarks.memory import write_subscribers
 from benchmarks.peers import fit_forest
 from benchmarks.tables import print_table
 from kernet_core.data.examples.catalogue import EXAMPLES
-from kernet_core.data.examples.simulate import subscribers
 
 COLD_STARTS = 3
 # Notes the time of the last press, and of the first frame after it that shows a finished run.
@@ -72,8 +72,8 @@ def steps() -> Iterator[Step]:
     for turn, n_groups in enumerate((3, 4, 6, 7, 8)):
         yield click("Clusters")
         yield fill("Number of groups", "Number of groups", n_groups)
-        yield from map(click, ("Training", "Held-out", "Forecast", "None", "Heatmap", "Table 1"))
-        yield from map(click, ("Compare", "Map"))
+        yield from map(click, ("Training", "Out of sample", "Forecast", "None", "Rules"))
+        yield from map(click, ("Heatmap", "Table 1", "Compare", "By column", "Stability", "Map"))
         yield "A cluster on the map", partial(Visitor.click_point, place=turn)
         yield from map(click, ("Dendrogram", "Outcomes", "Inside a group", "Groups", "Record"))
         yield fill("Another ID", "ID", 100 + turn)
@@ -84,7 +84,8 @@ def steps() -> Iterator[Step]:
     yield click("Score", label="")
     yield "", score_all
     yield from map(click, ("Accuracy", "Score", "Report", "Data") * 3)
-    yield from (fill("Change the outcome", "Time unit", u) for u in ("weeks", "months", "years"))
+    for unit in ("weeks", "months", "years"):
+        yield "Name the time unit", partial(Visitor.choose, label="Time unit", option=unit)
 
 
 def score_all(visitor: Visitor) -> None:
@@ -134,9 +135,7 @@ def main() -> None:
         small, large = Path(folder, "support.csv"), Path(folder, "subscribers.csv")
         patients = EXAMPLES["support"].load().frame.rename(columns={"Patient": "id", "Age": "age"})
         patients.to_csv(small, index=False)
-        simulated = subscribers(rows, seed=7)
-        outcome = {"days": simulated.outcome.time, "churned": simulated.outcome.event}
-        simulated.features.assign(**outcome).to_csv(large, index_label="customer_id")
+        write_subscribers(rows, large)
         start = statistics.median(cold_start(browser) for _ in range(COLD_STARTS))
         table = measure(browser, {"SUPPORT": small, f"{rows:,} rows": large})
     table["ratio"] = table.iloc[:, 1] / table.iloc[:, 0]

@@ -16,7 +16,7 @@ from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.phrases import texts
 
 if TYPE_CHECKING:
-    from kernet_core.analysis.accuracy.results import Accuracy
+    from kernet_core.analysis.accuracy.validation import Validation
 
 MODEL_NAME = "model.kernet"
 # PowerShell reads a bare 0.10 or 1kb as a number, and splits a dashed word at a dot or colon.
@@ -48,10 +48,12 @@ def fit_command(design: Design, groups: Groups, horizons: Iterable[float]) -> st
     return command_line(["fit", file_argument(design.cohort.table.name)], options)
 
 
-def validate_command(cohort: Cohort, accuracy: "Accuracy") -> str:
+def validate_command(validation: "Validation", horizons: Iterable[float]) -> str:
+    cohort, accuracy = validation.cohort, validation.accuracy
     options = cohort_options(cohort) | {
+        **validation.matching,
         "drop": [name for name in cohort.definition.declined if name in cohort.frame],
-        "at": horizons_text(accuracy.horizons),
+        "at": horizons_text(horizons),
         "compare": accuracy.compared,
         "by": accuracy.subgroup_column,
         "report": "validation.html",

@@ -71,7 +71,7 @@ def validation_report(
         split="",
         excluded={},
         methods=validation_methods(groups),
-        command=validate_command(validation.cohort, validation.accuracy.at(horizons)),
+        command=validate_command(validation, horizons),
         drift=drift_table(validation.drift.head(15)),
     )
 

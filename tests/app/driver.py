@@ -56,8 +56,13 @@ class Dashboard:
     def open(self, page, tab=None):
         self.go(page)
         if tab:
-            self.app.session_state["tab"] = tab
-        return self.run()
+            self.app.query_params["tab"] = self.app.session_state["tab"] = tab
+        self.run()
+        if tab and self.app.tabs:
+            assert tab in [each.label for each in self.app.tabs if each.children], (
+                "It did not open."
+            )
+        return self
 
     def widget(self, kind, label):
         return next(w for w in self.app.get(kind) if w.label.replace("\\", "").startswith(label))

@@ -84,7 +84,11 @@ def current_workspace() -> Workspace:
 
 
 def _hand_back_memory() -> None:
-    gc.collect()  # An idle server would otherwise never free reference cycles.
+    # An idle server would otherwise never free reference cycles, nor any that were set aside
+    # with the libraries' objects.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
     # Both allocators keep what each thread has freed for that thread, and every run has a new one.
     pa.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":

@@ -1,5 +1,6 @@
 """Long work in a thread that never calls Streamlit, so it outlives reruns and page switches."""
 
+import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -68,6 +69,8 @@ def _import_what_some_jobs_need() -> None:
     for name in ("kernet_core.analysis.accuracy.review", "lifelines", "xgboost"):
         with suppress(Exception):
             import_module(name)
+    # A full collection would walk their million objects, in the middle of someone's click.
+    gc.freeze()
 
 
 @cache
