@@ -46,9 +46,9 @@ def files(tmp_path, monkeypatch, clinic):
 
 @pytest.fixture(scope="module")
 def usual_names():
-    """What the reference's first example defines. The other pages go on from there."""
+    """What the reference's example of the estimator defines. The other pages go on from there."""
     names = {"nn": nn, "pd": pd}
-    exec(blocks(ROOT / "docs" / "python.md", "python")[0], names)
+    exec(blocks(ROOT / "docs" / "python.md", "python")[1], names)
     return names | {"X_new": names["X_test"], "y_new": names["y_test"]}
 
 
@@ -57,7 +57,7 @@ def test_python_examples_run(page, files, usual_names):
     names = {} if page.name == "README.md" else dict(usual_names)
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
-    assert names["model"].n_features_in_ > 0
+    assert (names["model"] if "model" in names else names["study"].model).n_features_in_ > 0
 
 
 @pages_with("sh")
