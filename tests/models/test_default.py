@@ -190,6 +190,22 @@ def test_a_rare_flag_that_is_decisive_keeps_its_effect():
     assert model.predict_survival(new).risk([np.quantile(y.time, 0.05)]).mean() > 0.5
 
 
+def test_a_few_true_features_are_found_among_many():
+    X = normal(1400, 600)
+    y = outcome(0.5 * X.iloc[:, 100:106].sum(axis=1))
+    ours, net = (
+        model.fit(X[:400], y[:400]).predict_survival(X[400:])
+        for model in (kc.SurvivalKernet(random_state=0), Cox(random_state=0))
+    )
+    assert concordance(ours, y[400:]) > concordance(net, y[400:]) - 0.015
+    assert integrated_brier(ours, y[400:]) < integrated_brier(net, y[400:])
+
+
+def test_many_useless_features_leave_forecasts_alike():
+    X, y = normal(700, 600), outcome(np.zeros(400))
+    assert fit(X[:400], y).predict_survival(X[400:]).risk([np.median(y.time)]).std() < 0.04
+
+
 def test_a_sample_of_a_large_cohort_keeps_its_rare_events():
     y = kc.Outcome(np.ones(10_000), np.arange(10_000) < 50)
     rows = learning_sample(y, 1000, np.random.default_rng(0))

@@ -1,6 +1,7 @@
 """From a raw table (numbers, text, blanks) to model inputs, fitted on training rows."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from kernet_core.arrays import Floats, Ints
-from kernet_core.data.features.kinds import Feature, fit_feature
+from kernet_core.data.features.kinds import Feature, NumberFeature, fit_feature, plain_numbers
 from kernet_core.data.rows import BY_POSITION, as_frame
 from kernet_core.errors import FeatureError
 from kernet_core.phrases import quoted_list
+
+_MANY_COLUMNS = 100
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,13 @@ class Encoding:
 
     @classmethod
     def fit(cls, frame: pd.DataFrame) -> "Encoding":
-        fitted = [fit_feature(name, frame[name]) for name in frame.columns]
+        numbers = _read_together(frame, frame.columns)
+        fitted = [
+            NumberFeature.fit(name, numbers[name])
+            if name in numbers
+            else fit_feature(name, frame[name])
+            for name in frame.columns
+        ]
         if not any(fitted):
             named = f" ({quoted_list(list(frame.columns))})" if len(frame.columns) else ""
             raise FeatureError(
@@ -38,7 +47,9 @@ class Encoding:
                 "differs in almost every row. Include a column that varies between records."
             )
         features = tuple(feature for feature in fitted if feature)
-        dates = tuple(f.name for f in features if frame[f.name].dtype.kind == "M")
+        dates = tuple(
+            f.name for f in features if f.name not in numbers and frame[f.name].dtype.kind == "M"
+        )
         return cls(features, tuple(frame.columns), BY_POSITION not in frame.attrs, dates)
 
     @property
@@ -58,7 +69,7 @@ class Encoding:
     @cached_property
     def bin_slices(self) -> list[slice]:
         """Where each feature lies in a row that lists every feature's bins."""
-        return _slices([len(feature.bin_labels) for feature in self.features])
+        return _slices([feature.n_bins for feature in self.features])
 
     def align(self, X: Any) -> pd.DataFrame:
         """X as a frame. Columns without names must be those of training, in that order."""
@@ -90,7 +101,10 @@ class Encoding:
                 f"The model needs the column{'s' * (len(missing) > 1)} {quoted_list(missing)}, "
                 "which the data lacks. Columns are matched by name."
             )
-        return [feature.read(frame[feature.name]) for feature in self.features]
+        numbers = _read_together(frame, (f.name for f in self.features if f.kind == "number"))
+        return [
+            numbers[f.name] if f.name in numbers else f.read(frame[f.name]) for f in self.features
+        ]
 
     def transform(self, frame: pd.DataFrame) -> Floats:
         """Model inputs, shaped (rows, inputs), in float32."""
@@ -115,6 +129,11 @@ class Encoding:
                 for codes, width in zip(bins, widths, strict=True)
             ]
         )
+
+
+def _read_together(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Floats]:
+    """A wide table's plain numbers. A narrow one is read column by column, in less memory."""
+    return plain_numbers(frame, names) if frame.shape[1] > _MANY_COLUMNS else {}
 
 
 def _slices(widths: list[int]) -> list[slice]:

@@ -1,6 +1,8 @@
 """How one input column becomes model inputs and heatmap bins. Every decision is made at fit."""
 
+import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -41,19 +43,22 @@ class NumberFeature:
     kind: Literal["number"] = "number"
 
     @classmethod
-    def fit(cls, name: str, column: pd.Series) -> "NumberFeature | None":
-        values = _as_numbers(name, column)
-        known = values[~np.isnan(values)]
-        distinct, has_blanks = np.unique(known), len(known) < len(values)
+    def fit(cls, name: str, values: Floats) -> "NumberFeature | None":
+        known = np.sort(values[~np.isnan(values)])
+        distinct = np.concatenate([known[:1], known[1:][known[1:] != known[:-1]]])
+        has_blanks, middle = len(known) < len(values), len(known) // 2
         if len(distinct) + has_blanks < 2:
             return None
         listed = len(distinct) <= MAX_LISTED_VALUES
         edges = distinct[:-1] if listed else quantile_edges(known, 5)
+        mean = float(known.sum()) / len(known)
         return cls(
             name,
-            mean=float(known.mean()),
-            scale=float(known.std()) if len(distinct) > 1 else 1.0,
-            median=float(np.median(known)),
+            mean=mean,
+            scale=math.sqrt(np.square(known - mean).sum() / len(known))
+            if len(distinct) > 1
+            else 1.0,
+            median=float(known[middle] + known[~middle]) / 2,
             low=float(distinct[0]),
             high=float(distinct[-1]),
             has_blanks=has_blanks,
@@ -74,6 +79,10 @@ class NumberFeature:
         return [f"≤ {cuts[0]}", *middle, f"> {cuts[-1]}", BLANK]
 
     @property
+    def n_bins(self) -> int:
+        return len(self.edges) + 2
+
+    @property
     def typical(self) -> float:
         return self.median
 
@@ -83,13 +92,11 @@ class NumberFeature:
     def encode(self, values: Floats) -> Floats:
         blank = np.isnan(values)
         score = (np.where(blank, self.median, values) - self.mean) / self.scale
-        score = score.clip(-MAX_STANDARD_SCORE, MAX_STANDARD_SCORE)
+        score = np.maximum(np.minimum(score, MAX_STANDARD_SCORE), -MAX_STANDARD_SCORE)
         return np.column_stack([score, blank]) if self.has_blanks else score[:, None]
 
     def bin(self, values: Floats) -> Ints:
-        bins = np.zeros(len(values), dtype=np.int8)
-        for edge in self.edges:
-            bins += values > edge
+        bins = (values > np.array(self.edges)[:, None]).sum(axis=0, dtype=np.int8)
         bins[np.isnan(values)] = len(self.edges) + 1
         return bins
 
@@ -136,6 +143,10 @@ class CategoryFeature:
         return [*self.levels, OTHER, BLANK]
 
     @property
+    def n_bins(self) -> int:
+        return len(self.levels) + 2
+
+    @property
     def typical(self) -> str | None:
         return self.levels[0] if self.levels else None
 
@@ -179,7 +190,27 @@ def fit_feature(name: str, column: pd.Series) -> Feature | None:
     """The feature that a column makes, or None when it does not vary."""
     column = column.infer_objects()
     is_number = column.dtype.kind in "iufMm"
-    return NumberFeature.fit(name, column) if is_number else CategoryFeature.fit(name, column)
+    return (
+        NumberFeature.fit(name, _as_numbers(name, column))
+        if is_number
+        else CategoryFeature.fit(name, column)
+    )
+
+
+def plain_numbers(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Floats]:
+    """The values of those of the columns that hold NumPy numbers, with NaN for blanks.
+
+    They are read together, since fetching a column costs more than reading a short one.
+    """
+    wanted = set(names)
+    places = [
+        place
+        for place, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True))
+        if name in wanted and isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+    ]
+    values = np.array(frame.take(places, axis=1).to_numpy(dtype=float).T, order="C")
+    values[np.isinf(values)] = np.nan
+    return dict(zip(frame.columns[places], values, strict=True))
 
 
 def number_label(value: float) -> str:
@@ -205,15 +236,15 @@ def _as_numbers(name: str, column: pd.Series) -> Floats:
 
 def quantile_edges(values: Floats, n_bins: int) -> Floats:
     """Cuts into equal bins, rounded to the fewest digits that leave the bins much as they are."""
-    cuts = np.unique(np.quantile(values, np.arange(1, n_bins) / n_bins, method="lower"))
-    cuts = cuts[cuts < values.max()]
-    if not len(cuts):
-        cuts = values[values < values.max()].max(keepdims=True)
     ordered = np.sort(values)
-    below = np.searchsorted(ordered, cuts, side="right")
+    places = np.arange(1, n_bins) * (len(ordered) - 1) // n_bins
+    cuts = sorted({*ordered[places].tolist()} - {ordered[-1]}) or [
+        ordered[ordered < ordered[-1]][-1]
+    ]
+    below = ordered.searchsorted(cuts, side="right")
     for digits in range(2, 11):
-        rounded = np.array([float(f"{cut:.{digits}g}") for cut in cuts])
-        moved = np.abs(np.searchsorted(ordered, rounded, side="right") - below)
+        rounded = [float(f"{cut:.{digits}g}") for cut in cuts]
+        moved = np.abs(ordered.searchsorted(rounded, side="right") - below)
         if len(set(rounded)) == len(cuts) and moved.max() <= 0.01 * len(values):
-            return rounded
-    return cuts
+            return np.array(rounded)
+    return np.array(cuts)

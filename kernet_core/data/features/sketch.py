@@ -47,7 +47,7 @@ def _hashes(encoding: Encoding, frame: pd.DataFrame, y: Outcome) -> Ints:
     mixed = np.zeros(len(y), dtype=np.uint64)
     for values in (*encoding.read(frame), np.where(y.event, y.time, -1)):
         # Single precision forgives the last digits that a change of file format can alter.
-        bits = np.nan_to_num(values + 0.0, nan=-1e30).clip(-1e38, 1e38).astype(np.float32)
+        bits = np.where(np.isnan(values), -1e30, values + 0.0).clip(-1e38, 1e38).astype(np.float32)
         mixed = mixed * np.uint64(0x9E3779B97F4A7C15) + bits.view(np.uint32)
     return pd.util.hash_array(mixed)
 

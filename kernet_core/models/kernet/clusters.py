@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from kernet_core.arrays import Floats, Ints
@@ -63,7 +64,7 @@ class Outlook:
 
     `leading` holds the clusters that supply most of a forecast where it begins (-1 for none), and
     `shares` their shares. `similar` is the weighted number of people at risk there, and
-    `similar_at_end` at the horizon.
+    `similar_at_end` at the horizon, or at each of several along a first axis.
     """
 
     curves: SurvivalCurves
@@ -171,24 +172,23 @@ class Clusters:
         return np.minimum(np.searchsorted(self.grid.ends, elapsed, "right"), len(self.grid) - 1)
 
     def outlook(
-        self, points: Floats, elapsed: Floats | None, horizon: float, n_leading: int
+        self, points: Floats, elapsed: Floats | None, horizon: ArrayLike, n_leading: int
     ) -> Outlook:
         """Quickest for rows that have come equally far, since the steps behind all are skipped."""
         n_rows, ends = len(points), self.grid.ends
         steps = np.broadcast_to(self.step_after(elapsed), n_rows)
-        until = np.broadcast_to(horizon + (0 if elapsed is None else elapsed), n_rows)
+        until = np.reshape(horizon, (-1, 1)) + (np.zeros(n_rows) if elapsed is None else elapsed)
         first, lasts = int(steps.min()), np.searchsorted(ends[:-1], until)
+        asked = np.vstack([steps, np.broadcast_to(lasts, (len(lasts), n_rows))])
         hazards = np.zeros((len(self.causes), n_rows, len(ends)))
         leading, supplies = np.empty((n_rows, n_leading), np.int32), np.empty((n_rows, n_leading))
-        supplied, similar, at_end = np.empty((3, n_rows))
+        supplied, similar = np.empty(n_rows), np.empty(asked.shape)
         for rows, weights in self.weights(points):
             hazards[:, rows, first:] = self.hazards(weights, first)
             ids, supply = self._supply(weights, steps[rows])
             supplied[rows] = supply.sum(axis=1)
             leading[rows], supplies[rows] = _largest(ids, supply, n_leading)
-            similar[rows], at_end[rows] = self._similar(
-                weights, np.stack([steps[rows], lasts[rows]])
-            )
+            similar[:, rows] = self._similar(weights, asked[:, rows])
         # The step before the first stays, with no hazard, to mark where the first begins.
         kept = slice(max(first - 1, 0), None)
         ahead = replace(self, grid=replace(self.grid, ends=ends[kept]))
@@ -197,8 +197,8 @@ class Clusters:
             curves if elapsed is None else curves.given(elapsed),
             np.where(supplies > 0, leading, -1),
             supplies / (supplied[:, None] + PSEUDO_RECORDS),
-            similar,
-            at_end,
+            similar[0],
+            similar[1:].reshape(*np.shape(horizon), n_rows),
         )
 
     def is_valid(self, bin_slices: list[slice]) -> bool:

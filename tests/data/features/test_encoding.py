@@ -146,3 +146,15 @@ def test_mistakes_name_the_columns():
     with pytest.raises(FeatureError, match="one row per record"):
         as_frame(pd.Series([1, 2]))
     assert list(as_frame(np.eye(2))) == ["0", "1"]
+
+
+def test_a_wide_table_is_read_as_its_columns_would_be_alone():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(40, 120))).add_prefix("x")
+    frame.iloc[:2, 0] = np.nan, np.inf
+    frame = frame.assign(x1=np.arange(40), x2=["a", "b"] * 20, x3=pd.array([1, None] * 20))
+    wide, narrow = Encoding.fit(frame), Encoding.fit(frame.iloc[:, :5])
+    assert wide.features[:5] == narrow.features
+    expected = narrow.transform(frame.iloc[:, :5])
+    new = frame.assign(x1=frame["x1"].astype(str))[frame.columns[::-1]]
+    np.testing.assert_array_equal(wide.transform(new)[:, : expected.shape[1]], expected)

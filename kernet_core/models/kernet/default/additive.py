@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernet_core.arrays import Floats, Ints
+from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.models.kernet.default.phases import Phases
 from kernet_core.models.kernet.default.ramps import Kind, Ramps
 
@@ -35,8 +35,9 @@ class Additive:
     bias: Floats
 
     @classmethod
-    def mean(cls, models: list["Additive"]) -> "Additive":
-        return cls(np.mean([m.weight for m in models], 0), np.mean([m.bias for m in models], 0))
+    def mean(cls, models: list["Additive"], shares: list[float] | None = None) -> "Additive":
+        weight = np.average([model.weight for model in models], 0, shares)
+        return cls(weight, np.average([model.bias for model in models], 0, shares))
 
     def scaled(self, by: float) -> "Additive":
         return Additive(by * self.weight, by * self.bias)
@@ -45,10 +46,10 @@ class Additive:
         return terms @ self.weight + self.bias
 
 
-def fit_additive(terms: Floats, phases: Phases, ramps: Ramps) -> Additive:
-    """Alternate Newton steps on the coefficients with updates of their prior variances."""
+def fit_additive(terms: Floats, phases: Phases, ramps: Ramps, usable: Bools) -> Additive:
+    """Alternate Newton steps on usable terms' coefficients with updates of their variances."""
     waves = phases.waves(_WAVES)
-    wave, ramp = _shortlist(terms, phases, ramps)
+    wave, ramp = _promising(terms, phases, ramps, usable)
     prior = _Prior(wave, ramp, ramps, _timings(phases))
     # The intercepts come last: a column of ones under each wave.
     design = np.column_stack([terms, np.ones(len(terms), dtype=np.float32)])
@@ -130,12 +131,13 @@ def _timings(phases: Phases) -> Ints:
     return timings if phases.spikes is None else np.r_[timings, 2]
 
 
-def _shortlist(terms: Floats, phases: Phases, ramps: Ramps) -> tuple[Ints, Ints]:
+def _promising(terms: Floats, phases: Phases, ramps: Ramps, usable: Bools) -> tuple[Ints, Ints]:
     """The wave and ramp of the coefficients that promise most, as many as Newton's method suits."""
     residuals = phases.residuals(_WAVES)
     variance = _PRIOR_VARIANCE[ramps.kind][:, _timings(phases)].T
     promise = variance * (np.square(residuals.T @ terms) + np.square(terms).sum(axis=0))
-    wave, ramp = np.unravel_index(np.argsort(-promise, axis=None)[:_MAX_TERMS], promise.shape)
+    best = np.argsort(-promise * usable, axis=None)[: min(_MAX_TERMS, len(promise) * usable.sum())]
+    wave, ramp = np.unravel_index(best, promise.shape)
     return wave, ramp
 
 

@@ -14,8 +14,8 @@ from kernet_core.models.kernet.default.phases import Phases
 from kernet_core.models.kernet.default.ramps import Kind, Ramps
 
 _WEIGHTS = np.linspace(0, 1, 11)
-# Log prior odds: of the additive model against the networks, and of full trust against little.
-_ADDITIVE_ODDS = 5.0
+# Log prior odds: of the simpler model against the other, and of full trust against little.
+_SIMPLER_ODDS = 5.0
 _TRUST_ODDS = 4.0
 # With this many events, features are as likely to be useless as useful before they are scored.
 _EVEN_ODDS_EVENTS = 150
@@ -49,16 +49,30 @@ class Blend:
         ramps: Ramps,
         held_out: Bools,
         additives: list[Additive],
+        sparse: list[Additive],
         networks: Floats,
     ) -> "Blend":
-        """From each member's additive model, and its network's outputs."""
-        simple = phases.log_ratios(np.stack([additive(terms) for additive in additives]))
-        flexible, unseen = phases.log_ratios(networks), phases[held_out.nonzero()[1]]
-        share = _network_share(simple[held_out], flexible[held_out], unseen)
-        mixed = simple + share * (flexible - simple)
-        additive, trust = Additive.mean(additives), _trust(mixed[held_out], unseen)
+        """From each member's additive model, and its network's outputs.
+
+        A wide table also has `sparse` models: each member's, then one of all the rows.
+        """
+
+        def log_ratios(models: list[Additive]) -> Floats:
+            return phases.log_ratios(np.stack([model(terms) for model in models]))
+
+        additive, unseen = Additive.mean(additives), phases[held_out.nonzero()[1]]
+        simple = log_ratios(additives)[held_out]
+        if sparse:
+            few = log_ratios(sparse[:-1])[held_out]
+            share = _second_share(few, simple, unseen)
+            simple = few + share * (simple - few)
+            additive = Additive.mean([sparse[-1], additive], [1 - share, share])
+        flexible = phases.log_ratios(networks)
+        share = _second_share(simple, flexible[held_out], unseen)
+        trust = _trust(simple + share * (flexible[held_out] - simple), unseen)
+        mixed = (1 - share) * log_ratios([additive])[0] + share * flexible.mean(axis=0)
         reasons = np.sqrt(max(1 - share, 0)) * additive.weight
-        blend = cls(phases, additive.scaled(1 - share), share, mixed.mean(axis=0), reasons, trust)
+        blend = cls(phases, additive.scaled(1 - share), share, mixed, reasons, trust)
         return blend._with_exceptions(terms, np.flatnonzero(ramps.kind == Kind.FLAG))
 
     def scaled(self, by: float) -> "Blend":
@@ -95,11 +109,11 @@ class Blend:
         return replace(self, additive=replace(self.additive, weight=weight), log_ratios=log_ratios)
 
 
-def _network_share(additive: Floats, networks: Floats, phases: Phases) -> float:
-    """The networks' part in a blend of held-out log hazard ratios."""
-    gap = networks - additive
-    losses = [phases.loss(additive + weight * gap) for weight in _WEIGHTS]
-    return _posterior_mean(losses, np.exp(-_ADDITIVE_ODDS * _WEIGHTS))
+def _second_share(simpler: Floats, second: Floats, phases: Phases) -> float:
+    """The second model's part in a blend of two models' held-out log hazard ratios."""
+    gap = second - simpler
+    losses = [phases.loss(simpler + weight * gap) for weight in _WEIGHTS]
+    return _posterior_mean(losses, np.exp(-_SIMPLER_ODDS * _WEIGHTS))
 
 
 def _trust(log_ratios: Floats, phases: Phases) -> float:

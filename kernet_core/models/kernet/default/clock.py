@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from kernet_core.arrays import Floats
+from kernet_core.arrays import Bools, Floats
 from kernet_core.data.features.encoding import Encoding
 from kernet_core.data.features.kinds import NumberFeature
 from kernet_core.data.rows import CLOCK, Rows
@@ -27,6 +27,7 @@ _NEIGHBOURS = 3
 # A spike has this many times its neighbours' hazard, and this Poisson deviance against it.
 _SPIKE_RATIO = 1.3
 _SPIKE_EVIDENCE = 12.0
+_SPIKE_PRIOR_EVENTS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,11 @@ class Clock:
         if not spiking.any():
             return {}
         usual = np.where(spiking, ratio(expected, table.at_risk), usual)
-        steps = np.stack([usual, spiking * (table.hazards - usual)])
+        spiking_hazards = [
+            _evened(events, table.at_risk, at)
+            for events, at in zip(table.by_cause, spiking, strict=True)
+        ]
+        steps = np.stack([usual, (np.stack(spiking_hazards) - usual).clip(0)])
         return {
             "clock": np.array(self.input),
             "knots": (knots - self.feature.mean) / self.feature.scale,
@@ -105,6 +110,14 @@ def spikes_ahead(
     usual, extra = torch.lerp(cumulative[..., left], cumulative[..., left + 1], part).diff()
     # The floor keeps a rounding error at the edge of a phase from counting as a spike.
     return torch.log1p(extra.clamp(min=0) / (usual + 1e-4)).transpose(0, 1)[row]
+
+
+def _evened(events: Floats, at_risk: Floats, spiking: Bools) -> Floats:
+    """Each spike's hazard, drawn toward the usual spike's by as much as its people are few."""
+    if not spiking.any():
+        return np.zeros(len(events))
+    common = np.median(events[spiking] / at_risk[spiking])
+    return spiking * (events + _SPIKE_PRIOR_EVENTS) / (at_risk + _SPIKE_PRIOR_EVENTS / common)
 
 
 def _usual(hazards: Floats, widths: Floats) -> Floats:

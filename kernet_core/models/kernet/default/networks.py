@@ -52,9 +52,14 @@ class Networks(nn.Module):
 
 
 def fit_networks(
-    terms: Floats, causes: list[Phases], held_out: Bools, rng: np.random.Generator, tracker: Tracker
+    terms: Floats,
+    causes: list[Phases],
+    held_out: Bools,
+    usable: Bools,
+    rng: np.random.Generator,
+    tracker: Tracker,
 ) -> Networks:
-    """Each member learns every cause. `held_out`, shaped (members, rows), validates it."""
+    """Each member learns every cause from its `usable` terms. Its `held_out` rows validate it."""
     (n_rows, n_terms), n_phases = terms.shape, len(causes[0].hazard)
     n_events, generator = sum(phases.n_events for phases in causes), torch_generator(rng)
     # The outputs are trained as the heights of damped waves, so effects change smoothly in time.
@@ -74,7 +79,8 @@ def fit_networks(
     penalty = _PENALTY * max(1.0, n_events / _PENALTY_EVENTS) / max(worth * (~held_out).sum(), 1)
     learning, validating = _rows_of_each(~held_out), _rows_of_each(held_out)
     validating = validating[:, : _VALIDATION_ROWS // len(held_out)]
-    validation_inputs = inputs[validating]
+    mask = torch.from_numpy(usable[:, None]).float()
+    validation_inputs = inputs[validating] * mask
 
     def loss(rows: Tensor, given: Tensor) -> Tensor:
         log_ratios = networks(given) @ waves
@@ -87,7 +93,7 @@ def fit_networks(
 
     def batch_loss(places: Tensor) -> Tensor:
         rows, start = learning[:, places], int(rng.integers(_JITTER_ROWS - len(places)))
-        given = inputs[rows].add_(jitter[start : start + len(places)])
+        given = inputs[rows].add_(jitter[start : start + len(places)]).mul_(mask)
         # A group lasso takes whole terms out of a member, which silences useless features.
         size = torch.linalg.vector_norm(networks.first, dim=2).sum()
         size = size + networks.second.square().sum() + networks.last.square().sum()
@@ -98,6 +104,7 @@ def fit_networks(
 
     schedule = _schedule(n_rows, learning.shape[1] / n_rows)
     minimise(networks, batch_loss, learning.shape[1], schedule, rng, tracker, validation_loss)
+    networks.first.data *= mask.permute(2, 0, 1)
     networks.transform_outputs(waves)
     return networks
 

@@ -52,12 +52,13 @@ class Ramps:
 
     @classmethod
     def fit(
-        cls, inputs: Floats, residuals: Floats, encoding: Encoding, tracker: Tracker
+        cls, inputs: Floats, columns: Ints, residuals: Floats, encoding: Encoding, tracker: Tracker
     ) -> "Ramps":
-        graded = [j for j, values in enumerate(inputs.T) if len(np.unique(values)) > 2]
+        """A trend or flag for each of these columns of the inputs, then their bends and steps."""
+        graded = [j for j in columns if len(np.unique(inputs[:, j])) > 2]
         spans = [
-            (j, *_usual_range(values), Kind.TREND if j in graded else Kind.FLAG)
-            for j, values in enumerate(inputs.T)
+            (j, *_usual_range(inputs[:, j]), Kind.TREND if j in graded else Kind.FLAG)
+            for j in columns
         ]
         if len(graded) > _MAX_CURVED_INPUTS:
             graded.sort(key=lambda j: -_association(inputs[:, j], residuals))

@@ -18,6 +18,7 @@ from kernet_core.models.kernet.default.layout import TAU, lay_out
 from kernet_core.models.kernet.default.networks import Networks, fit_networks
 from kernet_core.models.kernet.default.phases import Phases
 from kernet_core.models.kernet.default.ramps import Ramps
+from kernet_core.models.kernet.default.sparse import Shortlist
 from kernet_core.models.kernet.default.traits import Traits
 from kernet_core.models.kernet.geometry import Geometry
 from kernet_core.models.kernet.grid import TimeGrid
@@ -49,10 +50,14 @@ def learn_geometry(
     held_out = _held_out(rows, *((1, 10) if many else (4, 4)), rng)
 
     finding = tracker.part(0, 0.05, "Looking for thresholds")
-    residuals = np.hstack([phases[enough].residuals(3) for phases in causes])
-    ramps = Ramps.fit(inputs[enough], residuals, encoding, finding)
+    few_causes = [phases[enough] for phases in causes]
+    shortlist = Shortlist.fit(inputs[enough], few_causes, held_out[:, enough])
+    columns = shortlist.columns if shortlist else np.arange(inputs.shape[1])
+    residuals = np.hstack([phases.residuals(3) for phases in few_causes])
+    ramps = Ramps.fit(inputs[enough], columns, residuals, encoding, finding)
     terms = ramps(inputs)
-    networks, blends = _models(terms, causes, ramps, held_out, rng, tracker.part(0.05, 0.95))
+    learning = tracker.part(0.05, 0.95)
+    networks, blends = _models(terms, causes, ramps, shortlist, held_out, rng, learning)
 
     tracker.part(0.95, 1, "Choosing the kernel's width").report(0)
     trust = max(blend.trust for blend in blends)
@@ -80,6 +85,7 @@ def _models(
     terms: Floats,
     causes: list[Phases],
     ramps: Ramps,
+    shortlist: Shortlist | None,
     held_out: Bools,
     rng: np.random.Generator,
     tracker: Tracker,
@@ -87,21 +93,24 @@ def _models(
     """The networks and each cause's blend. The additive models are fitted on a second core."""
     few, few_held = terms[:_ENOUGH_ROWS], held_out[:, :_ENOUGH_ROWS]
     few_causes = [phases[:_ENOUGH_ROWS] for phases in causes]
+    usable = shortlist.usable(ramps) if shortlist else np.ones((len(held_out), len(few.T)), bool)
 
-    def additive(phases: Phases, held: Bools) -> Additive:
-        return fit_additive(few[~held], phases[~held], ramps)
+    def additive(phases: Phases, member: int) -> Additive:
+        rows = ~few_held[member]
+        return fit_additive(few[rows], phases[rows], ramps, usable[member])
 
-    jobs = [partial(additive, phases, held) for phases in few_causes for held in few_held]
+    jobs = [partial(additive, phases, k) for phases in few_causes for k in range(len(held_out))]
     with in_background(jobs) as results:
         interacting = tracker.part(0, 0.7, "Learning how features work together")
-        networks = fit_networks(terms, causes, held_out, rng, interacting)
+        networks = fit_networks(terms, causes, held_out, usable, rng, interacting)
         with torch.no_grad():
             flexible = np.split(networks(torch.from_numpy(few)).numpy(), len(causes), axis=2)
         blends, fitting = [], tracker.part(0.7, 1, "Fitting each feature's own effect")
-        for phases, outputs in zip(few_causes, flexible, strict=True):
-            fitting.report(len(blends) / len(causes))
+        for k, phases in enumerate(few_causes):
+            fitting.report(k / len(causes))
+            sparse = shortlist.additives(k, ramps, few, phases) if shortlist else []
             additives = list(islice(results, len(held_out)))
-            blends.append(Blend.fit(few, phases, ramps, few_held, additives, outputs))
+            blends.append(Blend.fit(few, phases, ramps, few_held, additives, sparse, flexible[k]))
     return networks, blends
 
 
