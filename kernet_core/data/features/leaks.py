@@ -137,7 +137,8 @@ class _Judge:
         if min(len(np.unique(np.log(own / c.time[rows]).round(2))) for c in clocks(y)) < 10:
             return None
         due = (own > shuffled).sum()
-        if not equal and (due < -np.log(self.chance) or (own > time).sum() > 0.02 * due):
+        bounded = due > -np.log(self.chance) and (own > time).sum() <= 0.02 * due
+        if not (equal or (bounded and np.quantile(ratios, 0.95) > 0.7)):
             return None
         blank[rows] = same if equal else own == time
         return blank & ~y.ended
@@ -154,8 +155,9 @@ class _Judge:
         ended = self.y.ended
         if suspect and tries == 1:
             return any(self.settles(levels, side, 0.25) for side in (ended, self.y.event))
-        doomed = (np.bincount(levels, ended) > 0.5 * np.bincount(levels))[levels]
-        missing = 8 * (doomed & ~ended).sum() < self._owed[doomed].sum()
+        mortal = (np.bincount(levels, ended) > 0.1 * np.bincount(levels))[levels]
+        leeway = 0 if tries > 1 or len(np.unique(levels)) == 2 else 2
+        missing = 8 * (mortal & ~ended).sum() + leeway < self._owed[mortal].sum()
         return missing and self.settles(levels, ended, 0.7 if tries == 1 else 0.8, tries)
 
     def _only(

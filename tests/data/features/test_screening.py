@@ -11,7 +11,8 @@ from kernet_core.errors import FeatureError
 
 
 def cohort_of(frame):
-    return build_cohort(Table.from_frame("cohort", frame), OutcomeDefinition(("time",), "event"))
+    definition = OutcomeDefinition(("time",), "event", declined=("x",))
+    return build_cohort(Table.from_frame("cohort", frame), definition)
 
 
 def excluded(frame):
