@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from scipy.linalg import block_diag
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
 from kernet_core.arrays import Bools, Floats
 from kernet_core.models.kernet.default.phases import MAX_LOG_RATIO, Phases, with_spikes
@@ -80,20 +81,23 @@ def fit_networks(
     learning, validating = _rows_of_each(~held_out), _rows_of_each(held_out)
     validating = validating[:, : _VALIDATION_ROWS // len(held_out)]
     mask = torch.from_numpy(usable[:, None]).float()
-    validation_inputs = inputs[validating] * mask
+    validation_inputs = embedding(validating, inputs) * mask
 
+    # `embedding` gathers rows several times as fast as indexing does.
     def loss(rows: Tensor, given: Tensor) -> Tensor:
         log_ratios = networks(given) @ waves
         if spikes is not None:
             outputs = log_ratios.unflatten(2, (len(causes), -1))
-            log_ratios = with_spikes(outputs, spikes[rows]).flatten(2)
+            log_ratios = with_spikes(
+                outputs, embedding(rows, spikes).unflatten(2, (len(causes), -1))
+            ).flatten(2)
         log_ratios = log_ratios.clamp(max=MAX_LOG_RATIO)
-        losses = expected[rows] * log_ratios.exp() - events[rows] * log_ratios
+        losses = embedding(rows, expected) * log_ratios.exp() - embedding(rows, events) * log_ratios
         return losses.sum() / max(rows.numel(), 1)
 
     def batch_loss(places: Tensor) -> Tensor:
         rows, start = learning[:, places], int(rng.integers(_JITTER_ROWS - len(places)))
-        given = inputs[rows].add_(jitter[start : start + len(places)]).mul_(mask)
+        given = embedding(rows, inputs).add_(jitter[start : start + len(places)]).mul_(mask)
         # A group lasso takes whole terms out of a member, which silences useless features.
         size = torch.linalg.vector_norm(networks.first, dim=2).sum()
         size = size + networks.second.square().sum() + networks.last.square().sum()
@@ -110,11 +114,11 @@ def fit_networks(
 
 
 def _stacked(causes: list[Phases]) -> tuple[Tensor, Tensor, Tensor | None]:
-    """Every cause's events and expected events side by side, and their spikes along a new axis."""
+    """Every cause's events, expected events and spikes, side by side."""
     events = torch.from_numpy(np.hstack([phases.events for phases in causes]))
     expected = torch.from_numpy(np.hstack([phases.expected for phases in causes]))
     spikes = [torch.from_numpy(phases.spikes) for phases in causes if phases.spikes is not None]
-    return events, expected, torch.stack(spikes, dim=1) if spikes else None
+    return events, expected, torch.hstack(spikes) if spikes else None
 
 
 def _rows_of_each(chosen: Bools) -> Tensor:
