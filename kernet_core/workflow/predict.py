@@ -123,7 +123,7 @@ def backtest(
             f"dates would be counted in {cohort.definition.unit}. Name its unit with --unit."
         )
     # The table has the model's names by now, and without horizons the check runs to its cut-off.
-    request = Request.of({**options, "rename": None}, [groups.model.clusters_.follow_up])
+    request = Request.of({**options, "rename": None}, [groups.model.horizon_])
     with one_blas_thread():
         return look_back(groups, cohort, since, request, Tracker(progress, "Scoring"))
 

@@ -18,6 +18,7 @@ from kernet_core.analysis.training import fingerprint
 from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.data.outcome.current import current_rows
+from kernet_core.data.outcome.durations import days_per
 from kernet_core.data.outcome.timeline import Timeline
 from kernet_core.errors import OutcomeError, SettingError
 from kernet_core.phrases import counted
@@ -101,7 +102,9 @@ def look_back(
     rows, known, ahead = rows[followed], known[followed], ahead[followed]
 
     reach = min(ahead.max(), model.clusters_.follow_up)
-    request = replace(request, at=[min(h, reach) for h in request.at], given=None, as_of=None)
+    # The stretch that is checked for each horizon, and the horizon that it is shown as.
+    asked = {min(_by_the_calendar(h, since, cohort), reach): min(h, reach) for h in request.at}
+    request = replace(request, at=list(asked), given=None, as_of=None)
     table = replace(cohort.table, frame=cohort.frame.iloc[rows])
     run = PredictionRun.of(groups, request, list(table.frame.columns), request.top or USUAL_TOP)
     made = pd.concat(run.forecast(LocalSource.of_table(table), table.options, tracker, known))
@@ -115,6 +118,7 @@ def look_back(
     totals["held"] = totals["actual"].round().between(totals["lower"], totals["upper"])
     notes = (*cohort.caveats, *_notes(totals[: len(request.at)]), *run.differences())
     top = _top(run, after, forecast)
+    totals, top = (t.assign(horizon=t["horizon"].map(asked)) for t in (totals, top))
     return Backtest(since, cohort.definition.unit, totals, top, _saw(groups, cohort, since), notes)
 
 
@@ -134,6 +138,18 @@ def _active_on(cohort: Cohort, timeline: Timeline, day: str) -> tuple[Ints, Stan
         elapsed = elapsed[rows]
     units = np.ones(len(rows)) if y.count is None else y.count[rows].astype(float)
     return rows, Standing(np.zeros(len(rows), np.int8), units, elapsed, clock)
+
+
+def _by_the_calendar(horizon: float, day: str, cohort: Cohort) -> float:
+    """Three months from 1 October reach 1 January, when the third month's events may be dated."""
+    timeline = cohort.layout.timeline
+    months = horizon * timeline.per_unit / days_per("months") if timeline and timeline.dated else 0
+    if not timeline or months < 1 or not np.isclose(months, round(months)):
+        return horizon
+    start = pd.Timestamp(day)
+    end = start + pd.DateOffset(months=round(months))
+    end += pd.offsets.MonthEnd(0) if start.is_month_end else pd.Timedelta(0)
+    return max(horizon, round((end - start).days / timeline.per_unit, _DIGITS))
 
 
 def _as_far_as_forecast(y: Outcome, ahead: Floats, covered: Floats) -> Outcome:

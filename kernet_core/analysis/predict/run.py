@@ -29,6 +29,7 @@ from kernet_core.analysis.record.support import NO_FORECAST, SUPPORTED
 from kernet_core.arrays import Ints
 from kernet_core.data.read.options import ColumnType, ReadOptions
 from kernet_core.data.read.table import Table
+from kernet_core.data.rows import CLOCK
 from kernet_core.errors import FeatureError, FileError, SettingError
 from kernet_core.phrases import counted, quoted_list
 from kernet_core.progress import Tracker
@@ -164,7 +165,9 @@ class PredictionRun:
 
     @property
     def drift(self) -> pd.DataFrame:
-        return drift(self.groups.model, self.profile)
+        """Those still active have always come further than the training rows had."""
+        shifts = drift(self.groups.model, self.profile)
+        return shifts[shifts["feature"] != CLOCK].reset_index(drop=True)
 
     def summary(self) -> list[str]:
         scored = f"Scored {counted(self.n_rows, 'row')}"

@@ -87,10 +87,10 @@ def test_changing_a_later_row_changes_no_earlier_forecast(by_date, made):
 
 
 def test_a_backtest_of_a_history_takes_the_values_known_on_the_day(by_date, made):
-    found = backtest(by_date, export(made), {"since": DAY, "at": [1.1, 12], "top": 50})
-    then = predict(by_date, export(made), {"at": found.top["horizon"], "as_of": DAY})
+    found = backtest(by_date, export(made), {"since": DAY, "at": [1, 12], "top": 50})
+    then = predict(by_date, export(made), {"at": np.array([31, 91]) / 30.4375, "as_of": DAY})
     after = made.landmarks().y
-    assert found.top["horizon"].tolist() == pytest.approx([1.1, 91 / 30.4375])
+    assert found.top["horizon"].tolist() == pytest.approx([1, 91 / 30.4375])
     np.testing.assert_allclose(found.overall["expected"], then.totals["expected"][:2])
     for rows, table in ((then.ranked.index, found.overall), (then.ranked.index[:50], found.top)):
         assert table["actual"].tolist() == [after[rows].censored_at(m).n_events for m in (1, 3)]
