@@ -32,14 +32,16 @@ def map_figure(
             "color": colour,
             "opacity": 0.75,
             "symbol": np.where(own["outlier"], "x", "circle"),
-            "line": {"width": np.where(own["cluster"].isin(chosen), 4, 0.5), "color": "#5B6670"},
+            "line": {"width": np.where(own["cluster"].isin(chosen), 4, 0.5), "color": GREY},
         }
         notes = np.where(own["outlier"], " (outlier)", "")
         traces.append(
             go.Scatter(
                 x=own["x"],
                 y=own["y"],
-                mode="markers",
+                mode="markers+text",
+                text=own["cluster"].astype(str).where(own["cluster"].isin(chosen), "").tolist(),
+                textposition="top center",
                 name=_as_text(name),
                 marker=marker,
                 unselected={"marker": {"opacity": 0.75}},

@@ -16,13 +16,17 @@ Columns: TypeAlias = dict[str, tuple[Number, ...]]
 
 @dataclass(frozen=True)
 class Condition:
-    """Met by a number in (low, high], by a level among `codes`, or by a blank number if `blank`."""
+    """Met by a number in (low, high], by a level among `codes`, or by a blank number if `blank`.
+
+    With a `period`, the number is what is left over after whole periods.
+    """
 
     feature: str
     low: Number = -inf
     high: Number = inf
     blank: bool = False
     codes: tuple[int, ...] = ()
+    period: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from kernet_core.storage.model_file import to_bytes
 from kernet_core.workflow.study import Study
+from tests.app.driver import Dashboard
 
 
 def clusters_shown(page):
@@ -37,11 +38,7 @@ def test_a_saved_model_shows_the_table_that_it_was_saved_with(trained):
     before, analysis = trained.open("clusters").tables[0], trained.workspace.analysis
     top = trained.text.split("log-rank")[1].split("\n")[0]
     model = to_bytes(Study(analysis.fit, analysis.groups, analysis.horizons).model)
-    page = (
-        trained.open("data")
-        .upload("clinic.kernet", model, "Or open a saved model")
-        .open("clusters")
-    )
+    page = Dashboard().upload("clinic.kernet", model, "Or open a saved model").open("clusters")
     assert page.workspace.analysis.fit.design is None
     assert page.tables[0] == before
     assert top in page.text

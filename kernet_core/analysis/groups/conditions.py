@@ -13,9 +13,12 @@ from kernet_core.data.features.kinds import (
     number_label,
     quantile_edges,
 )
+from kernet_core.data.rows import CLOCK
 from kernet_core.storage.summary import Condition
 
 _CUTS = 20
+# A year in months, weeks and days. Renewals make states that come round with it.
+_YEARS, _MOST_YEARS = (12.0, 52.18, 365.25), 30
 
 
 def questions(feature: Feature, values: Floats | None = None) -> list[Condition]:
@@ -32,6 +35,11 @@ def questions(feature: Feature, values: Floats | None = None) -> list[Condition]
     if feature.has_blanks:
         asked += [Condition(name, high=edge) for edge in edges]
         asked.append(Condition(name, np.inf, -np.inf, blank=True))
+    if name == CLOCK and values is not None:
+        for year in _YEARS:
+            if year < feature.high < _MOST_YEARS * year and np.ptp(within := values % year) > 0:
+                cuts = quantile_edges(within, _CUTS).tolist()
+                asked += [Condition(name, low=cut, period=year) for cut in cuts]
     return asked
 
 
@@ -39,6 +47,7 @@ def meets(feature: Feature, condition: Condition, values: Floats) -> Bools:
     """Whether each value, as the feature reads it, meets the condition."""
     if isinstance(feature, CategoryFeature):
         return np.isin(np.arange(len(feature.shares)), condition.codes)[values]
+    values = values % condition.period if condition.period else values
     inside = (values > condition.low) & (values <= condition.high)
     return inside | np.isnan(values) if condition.blank else inside
 
@@ -58,25 +67,26 @@ def opposite(feature: Feature, question: Condition) -> Condition:
     if question.blank:
         return Condition(question.feature)
     if np.isfinite(question.low):
-        return Condition(question.feature, high=question.low, blank=True)
-    return Condition(question.feature, low=question.high, blank=True)
+        return replace(question, low=-np.inf, high=question.low, blank=True)
+    return replace(question, low=question.high, high=np.inf, blank=True)
 
 
 def merged(conditions: Iterable[Condition]) -> list[Condition]:
     """The same demands, with each feature named once."""
-    found: dict[str, Condition] = {}
+    found: dict[tuple[str, float], Condition] = {}
     for new in conditions:
-        old = found.get(new.feature, new)
+        old = found.get(key := (new.feature, new.period), new)
         codes = tuple(code for code in old.codes if code in new.codes)
         low, high = max(old.low, new.low), min(old.high, new.high)
-        found[new.feature] = Condition(new.feature, low, high, old.blank and new.blank, codes)
+        found[key] = replace(new, low=low, high=high, blank=old.blank and new.blank, codes=codes)
     return list(found.values())
 
 
 def worded(feature: Feature, condition: Condition) -> str:
     """Such as "age over 40 and up to 60", or "stage = II or III"."""
     if isinstance(feature, NumberFeature):
-        return f"{feature.name} {_range_words(feature, condition)}"
+        within = f" (within each {condition.period:.0f})" * bool(condition.period)
+        return f"{feature.name}{within} {_range_words(feature, condition)}"
     labels, seen = feature.bin_labels, np.flatnonzero(feature.shares)
     inside = [labels[code] for code in seen if code in condition.codes]
     outside = [labels[code] for code in seen if code not in condition.codes]
@@ -94,7 +104,7 @@ def _range_words(feature: NumberFeature, condition: Condition) -> str:
     if not words:
         return "not blank"
     listed = [value for value in (*feature.edges, feature.high) if low < value <= high]
-    if feature.listed and len(listed) <= 2:
+    if feature.listed and not condition.period and len(listed) <= 2:
         words = _one_of(list(map(number_label, listed)))
     elif high == feature.low:
         words = _one_of([number_label(high)])

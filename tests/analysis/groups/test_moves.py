@@ -2,14 +2,20 @@ from collections import Counter
 from itertools import pairwise
 
 import altair as alt
+import numpy as np
+import pandas as pd
 import pytest
 
 import kernet_core as kc
+from kernet_core.analysis.groups.descriptions import Sample
 from kernet_core.analysis.groups.moves import Moves
+from kernet_core.analysis.groups.rules import RuleTree
 from kernet_core.charts.group_tables import outcome_table
 from kernet_core.charts.kaplan_meier import findings_chart
 from kernet_core.charts.moves import moves_chart
 from kernet_core.data.examples.snapshots import subscriber_snapshots
+from kernet_core.data.features.encoding import Encoding
+from kernet_core.data.rows import CLOCK
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +63,11 @@ def test_a_state_counts_people_as_well_as_rows(history):
         in outcome_table(table, study.groups.sets, (), [3], "")["People"][0]
     )
     assert "from each row" in findings_chart(study.findings, "").axis_label("x")
+
+
+def test_a_rule_can_name_the_month_before_a_renewal():
+    frame = pd.DataFrame({CLOCK: np.arange(600) % 40 * 1.0})
+    encoding, labels = Encoding.fit(frame), (frame[CLOCK] % 12 == 11).to_numpy(dtype=int)
+    tree = RuleTree.grow(encoding, *Sample(encoding, frame, np.arange(600)).answers([0]), labels)
+    assert tree.words(tree.leaves[0].conditions) == "Time so far (within each 12) over 10"
+    assert tree.assign(pd.DataFrame({CLOCK: [11, 12, 47, 50]})).tolist() == [1, 0, 1, 0]
