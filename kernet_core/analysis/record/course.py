@@ -11,6 +11,7 @@ from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.analysis.record.intervals import risk_intervals
 from kernet_core.analysis.record.subjects import Subject
 from kernet_core.data.rows import CLOCK
+from kernet_core.errors import NotComputable
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,13 @@ class Course:
     visits: Sequence[Subject]
     horizon: float
     cause: object = None
+
+    def __post_init__(self) -> None:
+        if CLOCK not in self.visits[0].features:
+            raise NotComputable(
+                "Only a history has a course. Train with several rows per person, and "
+                "repeats='history'."
+            )
 
     @cached_property
     def values(self) -> pd.DataFrame:

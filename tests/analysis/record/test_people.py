@@ -62,3 +62,8 @@ def test_both_eyes_of_one_id_can_be_opened(clinic):
     eyes = subjects.visits(subjects.find(3))
     assert [eye.label for eye in eyes] == ["ID 3 (row 5)", "ID 3 (row 6)"]
     assert [eye.survived for eye in eyes] == [None, None]
+
+
+def test_only_a_history_has_a_course(study):
+    with pytest.raises(kc.KernetError, match="Only a history"):
+        study.course("P001")
