@@ -24,15 +24,17 @@ from kernet_core.survival.outcome import Outcome
 COHORTS, RECORDS = 40, 200
 # The band's width was set on seeds below this one.
 FIRST_SEED = 1000
+# An early, a middle and a late time, as multiples of the middle one.
+TIMES = np.array([0.25, 1, 2.5])
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A cohort, and new records with their true risk of the event by `time` after `elapsed`."""
+    """A cohort, and new records with their true risk of the event by each time after `elapsed`."""
 
     cohort: Rows
     records: pd.DataFrame
-    time: float
+    times: Floats
     truth: Floats
     elapsed: Floats | None = None
 
@@ -50,9 +52,9 @@ def straight_effects(n: int, seed: int) -> Simulation:
 
 def from_zero(simulate: Callable[[int, int], Simulation], n: int, seed: int) -> Trial:
     cohort, new = simulate(n, seed), simulate(RECORDS, seed + 1)
-    time = float(np.median(cohort.outcome.time))
-    truth = new.true_curves().risk([time])[:, 0]
-    return Trial(Rows(cohort.features, cohort.outcome), new.features, time, truth)
+    times = TIMES * np.median(cohort.outcome.time)
+    truth = new.true_curves().risk(times)
+    return Trial(Rows(cohort.features, cohort.outcome), new.features, times, truth)
 
 
 def late_entry(n: int, seed: int) -> Trial:
@@ -62,8 +64,9 @@ def late_entry(n: int, seed: int) -> Trial:
     seen = np.flatnonzero(drawn.outcome.time > entry)
     old, new = seen[:n], seen[n : n + RECORDS]
     y = Outcome(drawn.outcome.time[old], drawn.outcome.event[old], entry[old])
-    truth = drawn.true_curves(new).given(entry[new]).risk([6])[:, 0]
-    return Trial(Rows(drawn.features.iloc[old], y), drawn.features.iloc[new], 6, truth, entry[new])
+    truth = drawn.true_curves(new).given(entry[new]).risk(6 * TIMES)
+    cohort = Rows(drawn.features.iloc[old], y)
+    return Trial(cohort, drawn.features.iloc[new], 6 * TIMES, truth, entry[new])
 
 
 def competing_events(n: int, seed: int) -> Trial:
@@ -74,17 +77,18 @@ def competing_events(n: int, seed: int) -> Trial:
     other_time, first = rng.exponential(1 / other), drawn.outcome
     status = np.where(other_time < first.time, 2, first.event)
     y = Outcome.from_status(np.minimum(other_time, first.time), status, competing=[2])[:n]
-    time = float(np.median(y.time))
-    truth = own / (own + other) * -np.expm1(-(own + other) * time)
-    return Trial(Rows(drawn.features[:n], y), drawn.features[n:], time, truth[n:])
+    times, both = TIMES * np.median(y.time), (own + other)[:, None]
+    truth = own[:, None] / both * -np.expm1(-both * times)
+    return Trial(Rows(drawn.features[:n], y), drawn.features[n:], times, truth[n:])
 
 
 def monthly_snapshots(n: int, seed: int) -> Trial:
-    """`n` people's histories, and the risk within three months of other people's snapshots."""
+    """`n` people's histories, and the risk within 1, 3 and 6 months of other people's snapshots."""
     new = subscriber_snapshots(RECORDS, seed + 1)
     chosen = np.random.default_rng(seed).choice(len(new), RECORDS, replace=False)
-    records, truth = new.landmarks().frame.iloc[chosen], new[chosen].true_risk([3])[:, 0]
-    return Trial(subscriber_snapshots(n, seed).landmarks(), records, 3, truth)
+    records, months = new.landmarks().frame.iloc[chosen], np.array([1, 3, 6])
+    cohort = subscriber_snapshots(n, seed).landmarks()
+    return Trial(cohort, records, months, new[chosen].true_risk(months))
 
 
 SCENARIOS: list[tuple[str, Callable[[int, int], Trial], int]] = [
@@ -101,23 +105,23 @@ SCENARIOS: list[tuple[str, Callable[[int, int], Trial], int]] = [
 ]
 
 
-def band_coverage(trial: Trial, seed: int) -> tuple[float, float]:
-    """The share of new records whose band holds the truth, and its mean width."""
+def band_coverage(trial: Trial, seed: int) -> Floats:
+    """At each time, the share of new records whose band holds the truth, and its mean width."""
     model = SurvivalKernet(random_state=seed).fit(trial.cohort.frame, trial.cohort.y)
-    limits = risk_intervals(model, trial.records, [trial.time], trial.elapsed)
-    lower, upper = (limit[:, 0] for limit in limits)
-    covered = (lower <= trial.truth) & (trial.truth <= upper)
-    return float(covered.mean()), float(np.mean(upper - lower))
+    lower, upper = risk_intervals(model, trial.records, trial.times, trial.elapsed)
+    return np.mean([(lower <= trial.truth) & (trial.truth <= upper), upper - lower], axis=1)
 
 
 def main(cohorts: int = COHORTS) -> None:
     rows = []
     for name, simulate, n in SCENARIOS:
         seeds = range(FIRST_SEED, FIRST_SEED + 2 * cohorts, 2)
-        coverage, width = np.mean([band_coverage(simulate(n, s), s) for s in seeds], axis=0)
-        rows.append((name, n, f"{coverage:.1%}", f"{width:.3f}"))
-    headings = ["simulation", "people", "coverage", "mean width"]
-    print_table("A record's 95% band", pd.DataFrame(rows, columns=headings))
+        runs = [band_coverage(simulate(n, seed), seed) for seed in seeds]
+        (early, middle, late), widths = np.mean(runs, axis=0)
+        rows.append((name, n, f"{middle:.1%}", f"{widths[1]:.3f}", f"{early:.1%}", f"{late:.1%}"))
+    headings = ["simulation", "people", "coverage", "mean width", "early", "late"]
+    title = "A record's 95% band at the middle time, and its coverage early and late"
+    print_table(title, pd.DataFrame(rows, columns=headings))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Approximate pointwise 95% intervals around forecasts.
 
-The variance has two parts: chance in the weighted counts, and how far the forecast moves if the
-encoder has misplaced the record. benchmarks/bands.py measures the coverage.
+Two errors each give an interval: chance in the weighted counts, and the encoder's misplacing the
+record. On each side, their distances from the forecast add as squares.
+benchmarks/bands.py measures the coverage.
 """
 
 from dataclasses import dataclass, replace
@@ -28,9 +29,10 @@ ANY_CAUSE = object()
 # The standard error assumed for a record's place on each axis, in the kernel's units, with 1,000
 # events and a usual spread along the lesser axes. These were all set on simulations, and the
 # benchmark reports other seeds.
-_PLACEMENT_ERROR, _EVENTS_POWER = 0.58, -0.1
+_PLACEMENT_ERROR, _EVENTS_POWER = 0.42, -0.075
 _USUAL_LESSER, _LESSER_RANGE, _LESSER_POWER = 0.2, (0.05, 0.4), 0.35
-_MAX_AXES = 8
+_MAX_AXES, _PROBES, _NUDGE = 8, 24, 0.25
+_MAX_LOG_ERROR = 5.0
 _FOR_EVER = 1e300
 _BLOCK_CELLS = 2**17
 
@@ -51,8 +53,12 @@ class Uncertainty:
         """Lower and upper limits of the cause's risk by each time, shaped (rows, times)."""
         times = np.asarray(times, dtype=float).ravel()
         risk = _risk(self._curves, self.elapsed, times, cause)
-        variance = self.counting_variance(times, cause) + self.placement_variance(times, cause)
-        return _wilson_limits(risk, variance)
+        counted = _wilson_limits(risk, self.counting_variance(times, cause))
+        factor = np.exp(Z_95 * self._log_hazard_error(times, cause))
+        placed = -np.expm1(-_hazard(risk) / factor), -np.expm1(-_hazard(risk) * factor)
+        below, above = (np.hypot(a - risk, b - risk) for a, b in zip(counted, placed, strict=True))
+        # At the very start nothing has happened, whatever the floor under the hazard says.
+        return (risk - below).clip(0), np.where(risk == 0, 0, (risk + above).clip(max=1))
 
     def counting_variance(self, times: Floats, cause: object = None) -> Floats:
         """The delta method for each step's weighted counts. With one cause it is Greenwood's."""
@@ -76,28 +82,43 @@ class Uncertainty:
         spread = (squares - (own - ended * later) ** 2).clip(0)
         return (spread / self._effective_sizes[:, None]).sum(axis=2)
 
-    def placement_variance(self, times: Floats, cause: object = None) -> Floats:
-        risk, repeats = _risk(self._curves, self.elapsed, times, cause), len(self._shifts)
-        elapsed = None if self.elapsed is None else np.tile(self.elapsed, repeats)
-        moved = _risk(self._moved, elapsed, times, cause).reshape(repeats, *risk.shape)
-        return np.nansum(np.square(moved - risk), axis=0) / 2
+    def _log_hazard_error(self, times: Floats, cause: object) -> Floats:
+        """What misplacing a typical record does to its log cumulative hazard.
+
+        A record's own slope says less about its error, since it is mostly the clusters' bumps.
+        """
+        probes = self._probes
+        probed = _risk(probes, None, times, cause)[:, None]
+        if self.elapsed is not None:
+            ends, free = self.elapsed[:, None] + times, probes.at(self.elapsed)[..., None]
+            by_end = _risk(probes, None, ends.ravel(), cause).reshape(-1, *ends.shape)
+            probed = ratio(by_end - _risk(probes, None, self.elapsed, cause)[..., None], free)
+        logs = np.log(_hazard(probed)).reshape(-1, _PROBES, *probed.shape[1:])
+        slopes = np.square(logs[1:] - logs[0]).sum(axis=0) / (2 * _NUDGE**2)
+        error = _placement_error(self.clusters, self._principal[0])
+        return np.minimum(error * np.sqrt(np.median(slopes, axis=0)), _MAX_LOG_ERROR)
 
     @cached_property
     def _curves(self) -> SurvivalCurves:
         return self._forecast(self.points)
 
     @cached_property
-    def _shifts(self) -> Floats:
-        """A step each way along the directions in which the clusters differ most."""
+    def _principal(self) -> tuple[Floats, Floats]:
+        """The clusters' variances along their principal axes, largest first, and those axes."""
         centres = self.clusters.net.exemplars
         spread = np.atleast_2d(np.cov(centres.T, aweights=self.clusters.sizes, bias=True))
         variances, axes = np.linalg.eigh(spread)
-        steps = _placement_error(self.clusters, variances[::-1].clip(0)) * axes.T[-_MAX_AXES:]
-        return np.vstack([steps, -steps])
+        return variances[::-1].clip(0), axes.T[::-1]
 
     @cached_property
-    def _moved(self) -> SurvivalCurves:
-        return self._forecast(np.vstack([self.points + shift for shift in self._shifts]))
+    def _probes(self) -> SurvivalCurves:
+        """Forecasts at clusters that span the cohort, and then a nudge each way along each axis."""
+        centres, axes = self.clusters.net.exemplars, self._principal[1][:_MAX_AXES]
+        order = np.argsort(centres @ axes[0])
+        below = self.clusters.sizes[order].cumsum() / self.clusters.sizes.sum()
+        probes = centres[order[np.searchsorted(below, (np.arange(_PROBES) + 0.5) / _PROBES)]]
+        nudged = [probes + _NUDGE * step for step in (*axes, *-axes)]
+        return self._forecast(np.vstack([probes, *nudged]))
 
     @cached_property
     def _effective_sizes(self) -> Floats:
@@ -154,15 +175,16 @@ def each_row(elapsed: ArrayLike | None, n_rows: int) -> Floats | None:
 
 
 def _placement_error(clusters: Clusters, variances: Floats) -> float:
-    """More events place records better. Effects that need many axes were harder to learn.
-
-    `variances` are those of the clusters along their principal axes, largest first.
-    """
+    """More events place records better. Effects that need many axes were harder to learn."""
     events = clusters.counts.outcomes.events.sum(axis=1) @ _people_per_row(clusters)
     # Proportional hazards lay records out on an arc, which takes two axes for each cause.
     lesser = np.sqrt(variances[2 * len(clusters.causes) :].sum() / (variances[0] or 1))
     intricacy = (np.clip(lesser, *_LESSER_RANGE) / _USUAL_LESSER) ** _LESSER_POWER
     return float(_PLACEMENT_ERROR * (max(events, 1) / 1000) ** _EVENTS_POWER * intricacy)
+
+
+def _hazard(risk: Floats) -> Floats:
+    return -np.log1p(-risk.clip(1e-12, 1 - 1e-12))
 
 
 def _people_per_row(clusters: Clusters) -> Floats:
@@ -190,4 +212,4 @@ def _wilson_limits(share: Floats, variance: Floats) -> tuple[Floats, Floats]:
     spread = (share * (1 - share)).clip(0)
     slack = Z_95**2 * ratio(variance, spread)
     centre, margin = share + slack / 2, np.sqrt(slack * spread + slack**2 / 4)
-    return ((centre - margin) / (1 + slack)).clip(0), ((centre + margin) / (1 + slack)).clip(0, 1)
+    return (centre - margin) / (1 + slack), (centre + margin) / (1 + slack)
