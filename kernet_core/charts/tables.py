@@ -10,6 +10,7 @@ from markupsafe import Markup
 from kernet_core.charts.wording import MISSING, fixed_text
 
 _TAG, _LONG_WORD = re.compile("<[^>]*>"), re.compile(r"\S{20}")
+_WIDE_LETTERS = 16
 
 TABLE_STYLE = """
 .kernet-table { overflow-x: auto; font-size: 0.875rem; line-height: 1.35; }
@@ -22,7 +23,7 @@ TABLE_STYLE = """
 .kernet-table .figure { text-align: right; }
 .kernet-table td.figure { white-space: nowrap; }
 .kernet-table .long { overflow-wrap: anywhere; min-width: 6em; }
-.kernet-table td.figure.long { white-space: normal; }
+.kernet-table td.figure:is(.long, .wide) { white-space: normal; }
 .kernet-table small { display: block; font-size: 0.86em; opacity: 0.7; white-space: normal; }
 .kernet-table .label { display: flex; align-items: baseline; gap: 7px; min-width: 5.5em; }
 .kernet-table .swatch { flex: none; width: 10px; height: 10px; border-radius: 50%; }
@@ -36,7 +37,7 @@ def html_table(table: pd.DataFrame, text_columns: int = 1) -> Markup:
     def row(tag: str, cells: Iterable[object]) -> Markup:
         cell = Markup(f'<{tag} class="{{}}{{}}">{{}}</{tag}>')
         parts = (
-            cell.format("text" if n < text_columns else "figure", " long" * _is_long(c), _plain(c))
+            cell.format("text" if n < text_columns else "figure", _size(c), _plain(c))
             for n, c in enumerate(cells)
         )
         return Markup("<tr>{}</tr>").format(Markup().join(parts))
@@ -74,6 +75,10 @@ def _plain(cell: object) -> object:
     return f"{cell:,}" if isinstance(cell, int | np.integer) else cell
 
 
-def _is_long(cell: object) -> bool:
-    """Whether it has a word that would stretch its column. Only those may break in the middle."""
-    return isinstance(cell, str) and bool(_LONG_WORD.search(_TAG.sub(" ", cell)))
+def _size(cell: object) -> str:
+    """A class for a cell that could stretch its column. Only a long word breaks in the middle."""
+    if not isinstance(cell, str) or len(cell) < _WIDE_LETTERS:
+        return ""
+    if _LONG_WORD.search(_TAG.sub(" ", cell)):
+        return " long"
+    return " wide" * (len(cell.partition("<")[0]) >= _WIDE_LETTERS)

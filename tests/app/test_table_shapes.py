@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from lifelines import KaplanMeierFitter
 
 from kernet_core.charts.wording import time_text
+from kernet_core.data.examples.catalogue import EXAMPLES
 
 
 def people(n):
@@ -40,3 +42,14 @@ def test_counts_reach_every_page(dashboard):
     assert f"Events {events}" in opened(dashboard, table, count="units").text
     assert dashboard.train().visit_everything() == {}
     assert len(dashboard.workspace.analysis.fit.design.rows) == table["units"].sum()
+
+
+@pytest.mark.parametrize(("name", "tab"), [("causes", "All causes"), ("snapshots", "Moves")])
+def test_an_example_is_one_click_away_and_a_part_of_it_reaches_every_page(dashboard, name, tab):
+    dashboard.app.button(f"example-{name}").click()
+    assert dashboard.run().widget("button", "Confirm")
+    definition, table = EXAMPLES[name].definition, dashboard.workspace.draft.table.frame
+    part = table[table[definition.id].isin(table[definition.id].unique()[::12])]
+    dashboard.upload("part.csv", part.to_csv(index=False).encode()).define(**vars(definition))
+    assert dashboard.train().visit_everything() == {}
+    assert tab in [each.label for each in dashboard.open("clusters").app.tabs]
