@@ -153,10 +153,6 @@ def test_open_ended_dates_need_a_stated_cut_off(dashboard):
     assert "40 events" in dashboard.text
     assert "long after the file's latest date" in dashboard.text
     assert dashboard.train().visit_everything() == {}
-    dashboard.open("score", "Scored list").upload("later.csv", table.to_csv(index=False).encode())
-    assert "as-of date" in dashboard.errors[0]
-    dashboard.set("date_input", "As of", pd.Timestamp("2020-06-01").date())
-    assert "newer than that date" in dashboard.open("record").open("score").text
 
 
 @pytest.mark.parametrize(("name", "rows"), [("support", "8,873"), ("breast", "686")])

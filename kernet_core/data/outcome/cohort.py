@@ -48,6 +48,7 @@ class Cohort:
     left_out: pd.DataFrame = field(repr=False)
     conflicts: pd.DataFrame = field(repr=False)
     censored_values: tuple[str, ...]
+    last_day: str
     caveats: tuple[str, ...]
 
     def rows(self, features: Sequence[str]) -> Rows:
@@ -100,7 +101,13 @@ class Cohort:
         dates = dates_digest(self.table.frame, self.definition)
         reading = self.table.options
         return Origin(
-            self.definition, reading, self.censored_values, self.caveats, self.layout, dates
+            self.definition,
+            reading,
+            self.censored_values,
+            self.caveats,
+            self.layout,
+            dates,
+            self.last_day,
         )
 
     @property
@@ -163,6 +170,7 @@ def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = 
         account.by_reason(follow_up.faults, places, len(frame), rest),
         account.by_reason(conflicts, places, len(frame)),
         censored,
+        records.last_day,
         (*follow_up.caveats, *remarks),
     )
     _check_usable(cohort)

@@ -17,6 +17,7 @@ class Origin:
     """`censored_values` are the statuses that meant still active.
 
     `dates` is a digest of the training file's start and end dates, by which it is known again.
+    `last_day` is the latest date that training knew of, or empty if it had no dates.
     """
 
     outcome: OutcomeDefinition = field(default_factory=OutcomeDefinition)
@@ -25,6 +26,7 @@ class Origin:
     caveats: tuple[str, ...] = ()
     layout: Layout = field(default_factory=Layout)
     dates: str = ""
+    last_day: str = ""
 
     def definition_for(
         self, table: Table, options: Mapping[str, Any] | None = None

@@ -85,6 +85,15 @@ class Records:
                 follow_up = without_repeats(follow_up, table.frame, definition, people)
         return cls(table, definition, statuses, people, spare, counts, given, follow_up)
 
+    @property
+    def last_day(self) -> str:
+        """The date up to which anyone is followed, or an empty string if there are no dates."""
+        found, timeline = self.given, self.given.layout.timeline
+        if not (timeline and timeline.dated) or found.start is None:
+            return ""
+        latest = timeline.moment(found.start, found.time)[found.usable].max(initial=0)
+        return self.definition.cutoff or timeline.label(latest)
+
     def outcome(self, rows: Ints) -> Outcome:
         found = self.follow_up
         entry, count, person = (

@@ -27,7 +27,7 @@ from kernet_core.errors import OutcomeError
 from kernet_core.survival.splits import sample_rows
 
 _SAMPLE_ROWS = 5_000
-_UNITS = "days?|weeks?|months?|years?|hours?"
+_UNITS = "days?|weeks?|months?|years?|hours?|cycles"
 # Patterns for the words of a name, the surest first.
 _TIME_NAMES = (
     rf"^(time|duration|tenure|aval|futime|survtime|stime|t|t?stop|exit|os time|os ({_UNITS}))$",
@@ -39,7 +39,8 @@ _STATUS_NAMES = (
     r"^(status|event|os status|os event|os|fustat|cnsr|cens|censor(ed)?|churn(ed)?|dead|death)$",
     r"\b(vital|survival) status\b|\b(event|churn(ed)?|dead|death|died|deceased|censor(ed)?)\b",
     r"\b(cancell?ed|exited|attrition|fail(ed|ure)|relapsed?|recurrence|outcome|arrest|delta)\b",
-    r"(?<!marital )(?<!smoking )\bstatus\b|\b(alive|active|censoring|suspended)\b|^(state|cause)$",
+    r"(?<!marital )(?<!smoking )\bstatus\b|\b(alive|active|censoring|suspended)\b",
+    r"^(state|cause|vital|left)$",
 )
 _START_NAMES = (
     r"\b(start(ed)?|startdt|begin|sign ?up|entry|enrol\w*|index|randomi\w+)\b",
@@ -69,6 +70,7 @@ def suggest_outcome(frame: pd.DataFrame) -> OutcomeDefinition:
         if column_type(sample[name]) == "number"
         and distinct[name] > 2
         and (sample[name].dropna().to_numpy(float) >= 0).mean() > 0.5
+        and not sample[name].dropna().between(1900, 2100).all()
         and not re.search(r"\b(age|birth|year of|value|id|t?start|entry)\b", name_words(name))
     ]
     flags = [name for name in sample.columns if 2 <= distinct[name] <= 6 and name not in dates]
@@ -76,6 +78,10 @@ def suggest_outcome(frame: pd.DataFrame) -> OutcomeDefinition:
     constant = _ranked([name for name in sample.columns if distinct[name] == 1], _STATUS_NAMES[:1])
     statuses = _ranked(flags, _STATUS_NAMES) + constant
     event = next(iter(statuses), None)
+    if event:
+        # Of two endpoints' times, the status's own is likely the one just before it.
+        before = sample.columns[max(list(sample.columns).index(event) - 1, 0)]
+        durations.sort(key=lambda name: name != before)
     times = _ranked([name for name in durations if name != event], _TIME_NAMES)
     start = next(iter(_ranked(dates, _START_NAMES)), None)
     end = next(iter(_ranked([name for name in dates if name != start], _END_NAMES)), None)

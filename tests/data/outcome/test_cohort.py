@@ -274,6 +274,8 @@ def test_suggestions():
     times = ("days_to_death", "days_to_last_follow_up")
     expected = OutcomeDefinition(times, "vital_status", ("Dead",), id="PATIENT_ID", unit="days")
     assert suggest_outcome(frame) == expected
+    two = {"year": 1980 + n, "rtime": n, "recur": n % 2, "dtime": n + 3, "death": n % 3 > 0}
+    assert suggest_outcome(pd.DataFrame(two)).time == ("dtime",)
     assert suggest_outcome(frame[["site_id", "age_years"]]) == OutcomeDefinition()
     assert suggest_outcome(pd.DataFrame({"time": n, "cens": n % 2})).event_values == ()
 

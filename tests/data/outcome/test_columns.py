@@ -55,6 +55,7 @@ def test_a_death_date_beside_a_last_contact(read, people, dated, status, order):
     cohort = read_dated(read, frame, end=order, event=status, cutoff=None)
     assert_outcome(cohort, people)
     np.testing.assert_equal(event_dates(frame, cohort.origin), dated["end"].to_numpy("M8[s]"))
+    assert cohort.origin.last_day == "2024-01-01"
     assert suggest_outcome(cohort.table.frame).end == ("end", "last_visit")
 
 

@@ -179,6 +179,7 @@ def test_an_ordinary_table_raises_no_question(read, seed):
         "frequency": rng.poisson(3, n) + 1,
         "tickets": rng.binomial(time.astype(int) - 1, 0.3),
         "days since last login": time * rng.random(n),
+        "time left": 3 * scale - time,
         "side": rng.choice(["left", "right"], n),
         "income": rng.integers(0, n, n),
     }

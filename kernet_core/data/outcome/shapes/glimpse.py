@@ -125,6 +125,12 @@ class Glimpse:
         """Any feature's values repeat. An ID's rows lie together, or follow a pattern in time."""
         given, rows = self.records.given, shared.rows
         sizes, time = np.bincount(shared.people), given.time[rows]
+        values = self.frame[shared.column].take(rows)
+        if values.dtype.kind in "iuf":
+            # Rows that share a recoding of the time share the time too, as a person's visits do.
+            pair = pd.DataFrame({"value": values.to_numpy(float), "time": time})
+            if abs(pair.corr("spearman").to_numpy()[0, 1]) > 0.98:
+                return False
         if holds(np.diff(shared.people) >= 0) or holds(sizes == np.median(sizes), MOST):
             return True
         if given.layout.timeline and given.start is not None:
