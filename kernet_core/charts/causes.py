@@ -13,4 +13,5 @@ FREE, FREE_COLOUR = "Still event-free", "#8A949E33"
 def cause_text(causes: Causes, cause: object = None) -> str:
     """A status in the data's own words. A bare code becomes "status 2"."""
     name = causes[cause_position(causes, cause)]
-    return f"status {name}" if name.split(" ")[0].lstrip("-").isdigit() else name
+    is_code = len(name) <= 2 or name.split(" ")[0].lstrip("-").isdigit()
+    return f"status {name}" if is_code else name

@@ -111,7 +111,8 @@ def curves_chart(title: str, outcomes: Outcomes, colours: Sequence[str], drawing
         f"Risk of {cause_text(outcomes.causes, drawing.cause)}" if rising else "Still event-free"
     )
     x = time_channel(counts["time"].unique(), end, drawing.unit, drawing.from_row)
-    top = _top([points["value"], tables.get("model", points)["value"]]) if rising else 1
+    bands = points["upper"].where(points["steady"].eq(True), points["value"])
+    top = _top([bands, tables.get("model", points)["value"]]) if rising else 1
     axis: dict[str, Any] = {
         "title": meaning,
         "scale": alt.Scale(domain=[0, top], nice=False, clamp=True),
@@ -188,8 +189,8 @@ def _in_parts(points: pd.DataFrame, start: float) -> pd.DataFrame:
 
 
 def _top(values: Sequence[pd.Series]) -> float:
-    """An axis to 100% would flatten the curves of a rare cause."""
-    highest = 1.15 * max(max(column, default=0) for column in values)
+    """An axis to 100% would flatten the curves of a rare cause. Only faded bands can be cut."""
+    highest = 1.05 * max(max(column, default=0) for column in values)
     return next((top for top in (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8) if top >= highest), 1)
 
 

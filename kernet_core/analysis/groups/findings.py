@@ -10,7 +10,6 @@ import pandas as pd
 from kernet_core.analysis.groups.descriptions import saved_summary
 from kernet_core.analysis.groups.grouping import ClusterSets
 from kernet_core.analysis.groups.outcomes import (
-    MIN_PEOPLE,
     OUTLIER_PEOPLE,
     Observed,
     Outcomes,
@@ -121,9 +120,7 @@ class Findings:
 
     @property
     def thin_until(self) -> float:
-        """The last early event that fell among a handful at risk, in a set large enough to read."""
-        readable = [curve for curve in self.curves if curve and curve.n >= MIN_PEOPLE]
-        return max((curve.thin_until for curve in readable), default=0.0)
+        return self.outcomes.thin_until if isinstance(self.outcomes, Observed) else 0.0
 
     @cached_property
     def profiles(self) -> Profiles:

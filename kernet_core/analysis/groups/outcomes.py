@@ -39,6 +39,12 @@ class Observed:
         curves = [cumulative_incidence(own) if len(own) else None for own in members]
         return cls(tuple(names), y.causes, curves, is_history)
 
+    @property
+    def thin_until(self) -> float:
+        """The last early event that fell among a handful at risk, in a set large enough to read."""
+        free = [curve.event_free for curve in self.curves if curve]
+        return max((curve.thin_until for curve in free if curve.n >= MIN_PEOPLE), default=0.0)
+
     def without_the_smallest(self) -> "Observed":
         """For what is passed on: the curve of a handful of people comes close to their rows."""
         enough = [

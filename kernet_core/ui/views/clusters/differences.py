@@ -15,6 +15,7 @@ from kernet_core.charts.differences import (
     ratios_title,
 )
 from kernet_core.charts.features import contrast_chart
+from kernet_core.charts.group_tables import thin_text
 from kernet_core.charts.kaplan_meier import findings_chart
 from kernet_core.ui.state.analysis import Analysis
 from kernet_core.ui.views.clusters import help
@@ -90,6 +91,8 @@ def show_by_column(analysis: Analysis, findings: Findings, cause: str | None) ->
     effects = analysis.memo((split, reference, cause), lambda: split.effects(reference, cause))
     st.info(literal(" ".join([effects.sentence, *split.cautions])), icon=":material/call_split:")
     group = None if number < 0 else number
+    if thin := split.outcomes(group).thin_until:
+        st.warning(literal(thin_text(thin, fit.unit)), icon=":material/warning:")
     if any(split.outcomes(group).curves):
         chart = by_column_chart(split, group, fit.unit, cause, marks_on(analysis))
         chart_card(chart, curves_help(findings))
