@@ -35,3 +35,11 @@ def test_a_large_file_is_scored_on_request_and_stays_scored(trained, monkeypatch
     assert not trained.open("score").app.dataframe
     assert trained.click("Score all 900 rows").app.dataframe
     assert trained.open("record").open("score").app.dataframe
+
+
+def test_start_dates_wait_for_the_day_of_the_file(trained, clinic):
+    rows = clinic[0][:20].assign(joined="2024-01-01")
+    trained.open("score").upload("new.csv", rows.to_csv(index=False).encode())
+    assert "Under As of, state the day" in trained.set("selectbox", "Forecast from", "joined").text
+    assert not trained.app.dataframe
+    assert set(listed(trained.set("text_input", "As of", "2024-03-01"))["time_survived"]) == {60}

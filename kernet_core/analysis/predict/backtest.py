@@ -197,8 +197,7 @@ def _notes(overall: pd.DataFrame) -> list[str]:
 def _saw(groups: Groups, cohort: Cohort, day: str) -> bool:
     """Whether the model is known to have learned from anything after this day."""
     context = context_of(groups.model)
-    cutoff, timeline = context.origin.outcome.cutoff, context.origin.layout.timeline
-    if cutoff:
-        timeline = timeline or Timeline(dated=True)
-        return timeline.stated(cutoff, "cut-off") > timeline.stated(day, "day")
+    if last := context.origin.last_day or context.origin.outcome.cutoff:
+        timeline = context.origin.layout.timeline or Timeline(dated=True)
+        return timeline.stated(last, "cut-off") > timeline.stated(day, "day")
     return fingerprint(cohort) == context.split.fingerprint

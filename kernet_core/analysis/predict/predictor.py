@@ -40,12 +40,14 @@ class Forecasts:
     """The output for some rows, with the features as the model saw them.
 
     `active` holds the figures of the rows that count in totals and lists, which `counted` finds.
+    `evidence` is how many similar records were followed through each one's first horizon.
     """
 
     table: pd.DataFrame
     features: pd.DataFrame
     counted: Ints
     active: Active
+    evidence: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +112,7 @@ class Predictor:
         worth = None if value is None else value[rows]
         active = Active(group[rows], standing.units[rows], ahead[rows], covered[rows], risks, worth)
         table = pd.DataFrame(self._copied(frame, columns) | columns, frame.index, copy=False)
-        return Forecasts(table, features, rows, active)
+        return Forecasts(table, features, rows, active, numbers["evidence"][rows])
 
     @property
     def _summaries(self) -> list[str]:
@@ -118,7 +120,14 @@ class Predictor:
 
     def _numbers(self, points: Floats, elapsed: Floats | None, rows: Ints) -> dict[str, Floats]:
         """The numeric columns, which are NaN outside these rows."""
-        names = [*self.risk_columns, *self.competing_columns, *self._summaries, "at_end", *_LEADING]
+        names = [
+            *self.risk_columns,
+            *self.competing_columns,
+            *self._summaries,
+            "evidence",
+            "at_end",
+            *_LEADING,
+        ]
         values = np.full((len(names), len(points)), np.nan)
         if elapsed is not None:
             # Rows that have come equally far share a batch, which skips the steps behind them.
@@ -132,14 +141,18 @@ class Predictor:
 
     def _batch(self, points: Floats, elapsed: Floats | None) -> Floats:
         clusters, horizons = self.groups.model.clusters_, self.request.at
-        found = clusters.outlook(points, elapsed, max(horizons), N_LEADING)
+        found = clusters.outlook(points, elapsed, [horizons[0], max(horizons)], N_LEADING)
         curves, left = found.curves, clusters.follow_up - (0 if elapsed is None else elapsed)
         # A horizon that no record could reach stays blank, and is not cut short for them all.
         spans = [h if h > clusters.follow_up else np.minimum(h, left) for h in horizons]
         risks = [curves.risk_each(span, cause) for cause in clusters.causes for span in spans]
         summaries = curves.median, curves.restricted_mean(max(horizons)), found.similar
         leading = np.dstack([found.leading, found.shares]).reshape(len(points), -1)
-        return np.column_stack([*risks, *summaries, found.similar_at_end, leading])
+        # Those who leave by an event have told what they could. Only censoring thins the evidence.
+        at_first, at_end = found.similar_at_end
+        staying = curves.at_each(np.minimum(horizons[0], left)).clip(1e-9)
+        evidence = np.minimum(found.similar, at_first / staying)
+        return np.column_stack([*risks, *summaries, evidence, at_end, leading])
 
     def _notes(
         self, numbers: dict[str, Floats], standing: Standing, covered: Floats

@@ -11,7 +11,7 @@ from kernet_core.analysis.record.reasons import main_reasons
 from kernet_core.arrays import Floats, Ints
 
 USUAL_TOP = 100
-AMPLE_RECORDS = 50
+AMPLE_RECORDS = 40
 MOST_EXPLAINED = 1_000
 """Reasons take a few hundred forecasts each, so a longer list has them for its head only."""
 
@@ -28,8 +28,11 @@ class Ranking:
     @classmethod
     def of(cls, predictor: Predictor, forecasts: Forecasts, most: int | None) -> "Ranking":
         active = forecasts.active
-        similar = forecasts.table["similar_records"].to_numpy()[forecasts.counted]
-        priority = cautious_risk(active.risks[:, 0], similar) * active.units
+        priority = active.risks[:, 0].copy()
+        thin = np.flatnonzero((forecasts.evidence < AMPLE_RECORDS) & (most != 0))
+        average = _average_risk(predictor, active.elapsed[thin])
+        priority[thin] = cautious_risk(priority[thin], forecasts.evidence[thin], average)
+        priority *= active.units
         if active.value is not None:
             priority *= np.nan_to_num(active.value)
         best = _highest(priority, most)
@@ -80,16 +83,21 @@ class Ranking:
         return table
 
 
-def cautious_risk(risk: Floats, similar: Floats) -> Floats:
+def cautious_risk(risk: Floats, similar: Floats, average: Floats) -> Floats:
     """The risk to rank by. It is the forecast itself, unless that rests on few records.
 
     The highest of many noisy forecasts are mostly those that chance has raised. So a thin one is
-    lowered to a Wilson limit, by two standard errors at no records and by none at `AMPLE_RECORDS`.
+    ranked as if the records that it lacks, up to `AMPLE_RECORDS`, had the cohort's average risk.
     """
-    errors = 2 * (1 - similar / AMPLE_RECORDS).clip(0)
-    slack = errors**2 / np.maximum(similar, 1)
-    margin = np.sqrt(slack * (risk * (1 - risk)).clip(0) + slack**2 / 4)
-    return (risk + slack / 2 - margin) / (1 + slack)
+    return risk - (risk - average).clip(0) * (1 - similar / AMPLE_RECORDS).clip(0)
+
+
+def _average_risk(predictor: Predictor, elapsed: Floats) -> Floats:
+    """The cohort's risk at the first horizon, or up to the end of follow-up, from these times."""
+    times, place = np.unique(elapsed, return_inverse=True)
+    cohort = predictor.groups.model.clusters_.population[np.zeros(len(times), dtype=np.intp)]
+    ahead = np.minimum(predictor.request.at[0], cohort.follow_up - times)
+    return cohort.given(times).risk_each(ahead)[place]
 
 
 def _highest(priority: Floats, most: int | None) -> Ints:

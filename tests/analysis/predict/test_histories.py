@@ -95,6 +95,7 @@ def test_a_backtest_of_a_history_takes_the_values_known_on_the_day(by_date, made
     for rows, table in ((then.ranked.index, found.overall), (then.ranked.index[:50], found.top)):
         assert table["actual"].tolist() == [after[rows].censored_at(m).n_events for m in (1, 3)]
     assert found.held
+    assert not found.knows_the_future
     assert found.top["actual"][1] > 2 * found.top["at_random"][1]
 
 

@@ -74,14 +74,14 @@ def test_thin_evidence_is_flagged_and_ranks_below_its_risk(found):
     thin = ranked["similar_records"] < 30
     assert 0 < thin.sum() < len(ranked)
     assert "ok" not in set(ranked.loc[thin, "support"])
-    assert ranked.loc[~thin, "risk_30"].is_monotonic_decreasing
+    assert ranked.loc[ranked["similar_records"] > 80, "risk_30"].is_monotonic_decreasing
     by_risk = ranked["risk_30"].rank(ascending=False)
     assert ranked["rank"][thin].mean() > by_risk[thin].mean()
 
 
-@given(st.floats(0, 1), st.floats(0, 100), st.floats(0, 100))
-def test_more_evidence_never_lowers_a_rank(risk, similar, more):
-    low, high = cautious_risk(np.array([risk, risk]), np.array([similar, similar + more]))
+@given(st.floats(0, 1), st.floats(0, 1), st.floats(0, 100), st.floats(0, 100))
+def test_more_evidence_never_lowers_a_rank(risk, average, similar, more):
+    low, high = cautious_risk(np.array([risk, risk]), np.array([similar, similar + more]), average)
     assert -1e-12 <= low <= high + 1e-12 <= risk + 2e-12
 
 
@@ -101,7 +101,7 @@ def test_a_value_is_totalled_and_ranks_by_risk_times_value(kernet, rows):
     at_risk = valued.forecasts["risk_30"] * rows["bill"]
     line = valued.totals.iloc[0]
     assert line["value_lower"] < line["value_at_risk"] == pytest.approx(at_risk.sum())
-    assert valued.ranked.query("similar_records >= 30")["value_at_risk_30"][
+    assert valued.ranked.query("similar_records > 80")["value_at_risk_30"][
         :-1
     ].is_monotonic_decreasing
     assert "1 row: the value is blank or no number, and counts as 0." in valued.run.summary()

@@ -179,6 +179,7 @@ def test_who_has_already_had_the_event(kernet, X, outcome, options, expected):
     rows["left"] = ["2024-03-01 14:00", "2024-03-02 09:00", None]
     notes = forecasts(kernet, rows, outcome=outcome, **options)["note"]
     assert notes.str.contains("already had the event").tolist() == expected
+    assert ("newer than that date" in notes[1]) == ("as_of" in options)
 
 
 @pytest.mark.parametrize("threads", [1, 3])

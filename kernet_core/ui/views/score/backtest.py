@@ -25,9 +25,11 @@ _SINCE = "The day of the forecast. It is made for those who were active then, by
 
 def show_backtest(analysis: Analysis, table: Table, definition: OutcomeDefinition) -> None:
     """`definition` is the outcome in the later export, with that file's own cut-off."""
-    trained = context_of(analysis.fit.model).origin.outcome
+    origin = context_of(analysis.fit.model).origin
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        since = day_input(analysis, "Since", table, trained.cutoff, _SINCE)
+        since = day_input(
+            analysis, "Since", table, origin.last_day or origin.outcome.cutoff, _SINCE
+        )
         horizons_input(analysis)
         top = st.number_input(
             "Top", 1, step=10, key=remembered(analysis, "top", USUAL_TOP), width=150

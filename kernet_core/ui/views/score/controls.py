@@ -22,7 +22,8 @@ _VALUE = (
 
 def choose_request(analysis: Analysis, table: Table) -> Request | None:
     """None while the page waits for an answer."""
-    outcome, frame = context_of(analysis.fit.model).origin.outcome, table.frame
+    origin, frame = context_of(analysis.fit.model).origin, table.frame
+    outcome = origin.outcome
     columns, name = list(frame.columns), f"given {table.digest}"
     history = is_timed_history(outcome, columns)
     # People who are still being followed are forecast from where they are now.
@@ -39,7 +40,7 @@ def choose_request(analysis: Analysis, table: Table) -> Request | None:
         given = start if start in columns else None
         dated = holds_dates(frame[given]) if given else history and bool(outcome.start)
         # The training file's cut-off says nothing about when another file was taken.
-        cutoff = None if analysis.to_score else outcome.cutoff
+        cutoff = None if analysis.to_score else origin.last_day or outcome.cutoff
         as_of = dated and day_input(analysis, "As of", table, cutoff, "The day the data was taken.")
         value = st.selectbox(
             "Value",
