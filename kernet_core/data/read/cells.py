@@ -53,12 +53,13 @@ class Cells:
             self.counts: Ints = np.bincount(self._positions, minlength=len(text))
         else:
             self.counts = np.broadcast_to(1, len(text))
-        blank = pc.is_in(text, _MARKERS)
-        self.values = pc.if_else(blank, None, text) if blank.true_count else text
+        self.values = text
+        if pc.is_in(text[:_SHORT], _MARKERS).true_count:
+            self.values = pc.if_else(pc.is_in(text, _MARKERS), None, text)
         self.numbers = NumberText(self.values)
         plain = None if blanks else self.numbers.plain(".")
         # Plain numbers need no tidying.
-        if plain is None or np.isnan(plain).sum() > blank.true_count:
+        if plain is None or np.isnan(plain).sum() > self.values.null_count:
             self.values = _tidied(text, blanks)
             self.numbers = NumberText(self.values)
         self.filled: Bools = as_mask(self.values.is_valid())

@@ -38,6 +38,7 @@ BLOCK_BYTES = 2**21
 _COMMENT = re.compile(r"#(?!\d)|```|---|\x1a")
 _MAX_NOTES = 20
 _LETTERS_TO_JUDGE = 8
+_CONTROLS = bytes(set(range(1, 32)) - set(b"\t\n\r"))
 _WESTERN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _ENDS_INSIDE_QUOTES = re.compile(rb'[,;\t|]"[^"\r\n\0]+')
 
@@ -74,6 +75,8 @@ def _encoding(source: Source, options: ReadOptions) -> str:
         return _without_mark(options.encoding)
     with source.unpacked() as file:
         head = file.read(BLOCK_BYTES)
+    # Control characters in a cell do not make a file binary. NULs do, unless it is UTF-16.
+    head = head if b"\0" in head else head.translate(None, _CONTROLS)
     # A few accents are too little to go by, and are most often Western European.
     few = len(set(head.translate(None, bytes(range(128))))) < _LETTERS_TO_JUDGE
     found = chardet.detect(

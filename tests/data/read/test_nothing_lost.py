@@ -295,3 +295,7 @@ def test_an_oversized_sheet_is_named():
 def test_one_number_that_happens_to_be_a_sum_proves_nothing():
     frame = records(30).assign(complications=[1, 1] + [0] * 28)
     assert len(load(frame.to_csv(index=False) + "Total gastrectomy,61,12,1,2\n").frame) == 31
+
+
+def test_a_control_character_in_every_row_is_still_text():
+    assert column(["II\x02", "I\x02"] * 50) == ["II\x02", "I\x02"] * 50
