@@ -134,7 +134,7 @@ class Outcome:
 
     @cached_property
     def has_repeats(self) -> bool:
-        return self.person is not None and np.bincount(self.person, minlength=1).max() > 1
+        return self.person is not None and bool(np.bincount(self.person, minlength=1).max() > 1)
 
     @property
     def n_units(self) -> int:
@@ -222,9 +222,10 @@ class Outcome:
     def from_each_row(self) -> "Outcome":
         """A history with every row as a starting point: what followed it, timed from its entry."""
         last = pd.Series(self.time).groupby(self.people).transform("idxmax").to_numpy()
-        return self._changed(
-            time=self.time[last] - self.entries, cause=self.cause[last], entry=None
-        )
+        # Equal gaps must be equal times, whatever the subtraction leaves in their last digits.
+        digits = 11 - int(np.log10(self.time.max() or 1))
+        ahead = np.round(self.time[last] - self.entries, digits)
+        return self._changed(time=ahead, cause=self.cause[last], entry=None)
 
     @property
     def _counts(self) -> Ints:

@@ -89,6 +89,12 @@ def test_a_history_counts_people_and_gives_each_row_what_followed_it():
     assert y.n_people == 3
 
 
+def test_equal_gaps_in_a_history_are_equal_times():
+    starts = np.arange(50) / 30.4375
+    y = kc.Outcome(starts + 1 / 3, np.ones(50), starts)
+    assert len(set(y.from_each_row().time)) == 1
+
+
 def test_an_event_among_the_first_few_entrants_is_pointed_out():
     y = kc.Outcome([2, *range(10, 30)], np.ones(21), entry=[1, *[5] * 20])
     curve = kc.kaplan_meier(y)

@@ -61,3 +61,9 @@ def test_the_tables_cover_every_row(study):
     assert study.outcomes["name"].tolist() == study.stability["group"].tolist()
     assert study.hazard_ratios()["name"].tolist() == list(study.groups.names)
     assert "P007" not in study.neighbours("P007")["ID"].tolist()
+
+
+def test_a_report_on_repeats_of_a_person_says_that_they_stay_together(clinic_file, tmp_path):
+    pairs = pd.read_csv(clinic_file)[:200].assign(patient_id=np.arange(200) // 2)
+    kc.study(pairs, id="patient_id", repeats="separate", **OUTCOME).report(tmp_path / "report.html")
+    assert "with each ID on one side" in (tmp_path / "report.html").read_text()
