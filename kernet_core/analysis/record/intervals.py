@@ -33,7 +33,7 @@ _PLACEMENT_ERROR, _EVENTS_POWER = 0.42, -0.075
 _USUAL_LESSER, _LESSER_RANGE, _LESSER_POWER = 0.2, (0.05, 0.4), 0.35
 _MAX_AXES, _PROBES, _NUDGE = 8, 24, 0.25
 _MAX_LOG_ERROR = 5.0
-_FOR_EVER = 1e300
+_TINY, _FOR_EVER = 1e-9, 1e300
 _BLOCK_CELLS = 2**17
 
 
@@ -53,12 +53,18 @@ class Uncertainty:
         """Lower and upper limits of the cause's risk by each time, shaped (rows, times)."""
         times = np.asarray(times, dtype=float).ravel()
         risk = _risk(self._curves, self.elapsed, times, cause)
-        counted = _wilson_limits(risk, self.counting_variance(times, cause))
+        spread = risk * (1 - risk)
+        # Where nobody had the event, or everybody did, the counts vary by nothing yet prove little.
+        per_record = np.where(
+            spread > _TINY,
+            ratio(self.counting_variance(times, cause), spread),
+            (times > 0) / self._sizes_at(times),
+        )
+        counted = _wilson_limits(risk, per_record)
         factor = np.exp(Z_95 * self._log_hazard_error(times, cause))
         placed = -np.expm1(-_hazard(risk) / factor), -np.expm1(-_hazard(risk) * factor)
         below, above = (np.hypot(a - risk, b - risk) for a, b in zip(counted, placed, strict=True))
-        # At the very start nothing has happened, whatever the floor under the hazard says.
-        return (risk - below).clip(0), np.where(risk == 0, 0, (risk + above).clip(max=1))
+        return (risk - below).clip(0), (risk + above * (above > _TINY)).clip(max=1)
 
     def counting_variance(self, times: Floats, cause: object = None) -> Floats:
         """The delta method for each step's weighted counts. With one cause it is Greenwood's."""
@@ -134,6 +140,13 @@ class Uncertainty:
             sizes[rows] = total**2 / (weights**2 @ repeated + PSEUDO_RECORDS)
         return sizes
 
+    def _sizes_at(self, times: Floats) -> Floats:
+        until = (
+            times + (np.zeros(len(self.points)) if self.elapsed is None else self.elapsed)[:, None]
+        )
+        steps = np.searchsorted(self.clusters.grid.ends[:-1], until)
+        return np.take_along_axis(self._effective_sizes, steps, axis=1)
+
     def _forecast(self, points: Floats) -> SurvivalCurves:
         curves = self.clusters.forecast(points)
         if not self.to_the_end:
@@ -204,12 +217,11 @@ def _named(cause: object) -> object:
     return None if cause is ANY_CAUSE else cause
 
 
-def _wilson_limits(share: Floats, variance: Floats) -> tuple[Floats, Floats]:
-    """Wilson's interval for a share with this variance.
+def _wilson_limits(share: Floats, per_record: Floats) -> tuple[Floats, Floats]:
+    """Wilson's interval for a share among 1 / `per_record` records.
 
     Unlike a log-log band, it stays tight while the similar records have had hardly any events.
     """
-    spread = (share * (1 - share)).clip(0)
-    slack = Z_95**2 * ratio(variance, spread)
+    spread, slack = (share * (1 - share)).clip(0), Z_95**2 * per_record
     centre, margin = share + slack / 2, np.sqrt(slack * spread + slack**2 / 4)
     return (centre - margin) / (1 + slack), (centre + margin) / (1 + slack)

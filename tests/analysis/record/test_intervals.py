@@ -43,3 +43,11 @@ def test_many_rows_get_the_intervals_that_each_gets_alone(competing, clinic, cau
         assert (np.diff([0 * risk, lower[row], risk, upper[row], risk**0], axis=0) >= 0).all()
     assert np.isnan([lower[5], upper[5]]).all()
     assert np.isnan(risk_intervals(competing, X, times, end, cause)).all()
+
+
+def test_a_stretch_without_events_is_no_proof_of_safety(clinic):
+    X, y = clinic[0][:150], clinic[1][:150]
+    model = kc.SurvivalKernet(random_state=0).fit(X, kc.Outcome(y.time, y.event & (y.time < 300)))
+    line = kc.explain(model, X[:1], elapsed=320).risks([100]).iloc[0]
+    assert (line["risk"], line["lower"]) == (0, 0)
+    assert 3 / len(y) < line["upper"] < 0.7
