@@ -66,7 +66,13 @@ class Cohort:
     @cached_property
     def landmarks(self) -> Outcome:
         """What followed each row of `frame`. It is `outcome`, unless that is a history."""
-        return self.outcome.from_each_row() if self.definition.is_history else self.outcome
+        if not self.definition.is_history:
+            return self.outcome
+        y = self.outcome.from_each_row()
+        # Subtraction leaves equal times a hair apart, and a horizon could fall between them.
+        if ((time := y.time.round(9)) == y.time).all():
+            return y
+        return Outcome(time, y.event, None, y.count, y.person).with_causes(y.cause, y.causes)
 
     @cached_property
     def unit_rows(self) -> Ints:

@@ -101,7 +101,7 @@ def current_rows(table: Table, origin: Origin, as_of: str | None = None) -> Curr
     fresh = ~(time[rows] > clock) & ~courses.first[courses.last]
     doubt = doubtful[rows] & (~fresh | doubtful[np.roll(courses.rows, 1)[courses.last]])
     doubt &= ~(time[rows] >= today + found.day) | (now is None)
-    return Current(places[rows], ~gone & ~doubt, clock, np.fmax(today - clock, 0))
+    return Current(places[rows], ~gone & ~doubt, clock, np.fmax(today - clock, 0).round(9))
 
 
 def event_dates(frame: pd.DataFrame, origin: Origin) -> np.ndarray:

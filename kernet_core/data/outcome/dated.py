@@ -10,12 +10,18 @@ from kernet_core.data.outcome.definition import OutcomeDefinition
 from kernet_core.data.outcome.durations import DAYS_PER_UNIT, Readings
 from kernet_core.data.outcome.endings import Endings, endings, event_columns
 from kernet_core.data.outcome.follow_up import A_FEW, FollowUp, Layout, check_readable, many
-from kernet_core.data.outcome.history import Courses
+from kernet_core.data.outcome.history import MOST, Courses
 from kernet_core.data.outcome.questions import Answer, Question
-from kernet_core.data.outcome.timeline import DAY, YEAR, Timeline, seconds
-from kernet_core.data.read.table import Table
+from kernet_core.data.outcome.timeline import DAY, YEAR, Timeline, even_days, seconds, whole_months
+from kernet_core.data.read.table import Table, holds_dates
 from kernet_core.errors import OutcomeError
 from kernet_core.phrases import counted, quoted_list
+
+_PEOPLE_JUDGED = 2_000
+_EVEN_MONTHS = (
+    "The dates are whole months apart, so every month counts as 30 days and a year as 360. Months "
+    "are the plainer unit."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +59,17 @@ class Dates:
                 )
                 columns[name] = replace(column, values=np.where(stand_in, np.nan, column.values))
         start = columns.pop(first)
+        if layout is None and definition.is_history and timeline.dated:
+            entry = (
+                [definition.entry]
+                if definition.entry and holds_dates(table.frame[definition.entry])
+                else []
+            )
+            dated = [start, *columns.values(), *(timeline.read(table, name) for name in entry)]
+            if any(_a_month_apart(column.values, people) for column in dated):
+                timeline = timeline.in_months()
+        if timeline.by_month and timeline.per_unit < DAYS_PER_UNIT["months"] - 1:
+            caveats.append(_EVEN_MONTHS)
         ended = None if cause is None else cause > 0
         if cause is not None and (layout.period if layout else not columns):
             begins = (
@@ -80,6 +97,15 @@ class Dates:
         """Each person's time zero, and how long after it each row's own start is."""
         zero = pd.Series(self.start.values).groupby(people).transform("min").to_numpy()
         return zero, self.timeline.elapsed(zero, self.start.values)
+
+
+def _a_month_apart(moments: Floats, people: Ints) -> bool:
+    """Whether a person's rows keep to the calendar, but for a last one that may be cut short."""
+    courses = Courses.of(people, moments, (people < _PEOPLE_JUDGED) & ~np.isnan(moments))
+    gaps = np.diff(even_days(moments[courses.rows]))[~courses.first[1:]]
+    inner = gaps[~courses.last[~courses.first]]
+    gaps = inner if len(inner) > A_FEW else gaps
+    return len(gaps) > A_FEW and bool(whole_months(gaps).mean() >= MOST)
 
 
 def _period(

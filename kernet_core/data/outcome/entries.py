@@ -70,7 +70,7 @@ def from_first_starts(follow_up: FollowUp, dates: Dates, people: Ints, settled: 
     # Rounding makes the sum equal to the next row's entry, where they are the same moment.
     time = follow_up.time + since
     if since.any():
-        time, entry = time.round(9), None if entry is None else entry.round(9)
+        time, entry = time.round(11), None if entry is None else entry.round(11)
     return replace(follow_up, time=time, entry=entry, start=zero, layout=layout)
 
 

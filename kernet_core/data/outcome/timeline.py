@@ -29,28 +29,30 @@ YEAR = 365.25 * DAY
 _EPOCHS = ("1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1901-01-01", "1904-01-01")
 _EPOCHS_IN_LIVING_MEMORY = ("1960-01-01", "1969-12-31", "1970-01-01")
 _LATER_THAN_ANY_YEAR = 3000
+_MONTH = 30
 
 
 @dataclass(frozen=True)
 class Timeline:
     """Moments are seconds since 1970 if `dated`, and else the file's numbers.
 
-    `per_unit` is the length of the time unit in days, or in those numbers.
+    `per_unit` is the length of the time unit in days, or in those numbers. With `by_month`, every
+    month has 30 days. Were some longer than others, the events of a 31-day month would fall after
+    a horizon of one month, and forecasts from monthly data would miss over half of them.
     """
 
     dated: bool
     per_unit: float = 1.0
     counts_days: bool = True
+    by_month: bool = False
 
     @classmethod
     def of(cls, frame: pd.DataFrame, definition: OutcomeDefinition) -> "Timeline":
         start = frame[definition.start]
         numbers = start.dropna().iloc[:5_000].to_numpy(float) if start.dtype.kind in "iuf" else []
-        if (
-            not len(numbers)
-            or holds_months(start)
-            or np.isnat(dates_from_numbers(np.array(numbers))).mean() < 0.1
-        ):
+        if holds_months(start):
+            return cls(True, days_per(definition.unit or "days")).in_months()
+        if not len(numbers) or np.isnat(dates_from_numbers(np.array(numbers))).mean() < 0.1:
             return cls(True, days_per(definition.unit or "days"))
         # A meter's hours or kilometres can be as large as day numbers, and then the unit says so.
         unit = definition.unit.strip().lower().removesuffix("s") or "day"
@@ -58,6 +60,10 @@ class Timeline:
         if large or re.search(r"\bdays?\b", name_words(str(start.name))):
             return cls(False, days_per(unit))
         return cls(dated=False, counts_days=False)
+
+    def in_months(self) -> "Timeline":
+        months = round(self.per_unit / DAYS_PER_UNIT["months"])
+        return replace(self, per_unit=months * _MONTH or self.per_unit, by_month=True)
 
     @property
     def day(self) -> float:
@@ -91,12 +97,18 @@ class Timeline:
         """An end with no time of day is not before a start on that day."""
         if not self.dated:
             return np.round(end - start, 10) / self.per_unit
+        if self.by_month:
+            return (even_days(end) - even_days(start)) / self.per_unit
         span = end - start
         early = np.flatnonzero(span < 0)
         span[early[np.broadcast_to(end, span.shape)[early] == start[early] // DAY * DAY]] = 0
         return span / DAY / self.per_unit
 
     def moment(self, start: Floats, elapsed: Floats) -> Floats:
+        if self.by_month:
+            months, day = np.divmod((even_days(start) + elapsed * self.per_unit).round(), _MONTH)
+            first, following = (seconds((months + n).astype("datetime64[M]")) for n in (0, 1))
+            return np.where(day == _MONTH - 1, following - DAY, first + day * DAY)
         moments = start + elapsed * self.per_unit * (DAY if self.dated else 1)
         return moments.round() if self.dated else moments
 
@@ -111,6 +123,20 @@ class Timeline:
             gap = others[others >= first + DAY].min(initial=np.inf) - first
             found = (moments < first + DAY) & (gap > (1 if day in _EPOCHS else 5) * YEAR)
         return found
+
+
+def even_days(moments: Any) -> Floats:
+    """Days since 1970 if every month had 30, with a month's last day as its 30th."""
+    codes, days = pd.factorize(np.atleast_1d(np.floor(moments / DAY)))
+    dates = pd.to_datetime(days, unit="D")
+    day = np.where(dates.is_month_end, _MONTH, np.minimum(dates.day, _MONTH)) - 1
+    counted = ((dates.year - 1970) * 12 + dates.month - 1) * _MONTH + day
+    return np.asarray(np.r_[counted, np.nan][codes])
+
+
+def whole_months(gaps: Floats) -> Bools:
+    """Which of these differences in `even_days` are a month or several."""
+    return (gaps > 0) & (gaps % _MONTH == 0)
 
 
 def seconds(dates: Any) -> Floats:

@@ -108,11 +108,14 @@ def test_nothing_after_the_day_changes_where_people_stand(read, export, entry):
         found = current_rows(Table("export", "", frame), origin, "2023-09-10")
         assert frame.index[found.rows].tolist() == latest.index.tolist()
         np.testing.assert_equal(found.active, latest["status"].to_numpy() == 0)
-        elapsed = (day - latest["signup_date"]).dt.days
-        np.testing.assert_allclose(found.clock + found.since, elapsed)
-        np.testing.assert_allclose(
-            found.since, (day - latest["snapshot_date"]).dt.days, atol=0 if entry else 3
+        np.testing.assert_equal(found.clock, 30 * latest["tenure_start"].to_numpy())
+        # Nine days after the latest date, which is where the row either begins or ends.
+        since = (
+            30
+            * (day.to_period("M").ordinal - latest["snapshot_date"].dt.to_period("M").astype(int))
+            + 9
         )
+        np.testing.assert_equal(found.since, since.to_numpy())
     with pytest.raises(Question, match="--as-of"):
         current_rows(Table("export", "", export), origin)
 
@@ -137,17 +140,13 @@ def test_who_is_active(read):
 @pytest.mark.parametrize("written", ["%Y-%m-%d", "%Y-%m", "%Y%m", "%b %y"])
 def test_snapshots_that_say_who_left_in_the_month_after(read, export, written):
     dates = {name: export[name].dt.strftime(written) for name in ("signup_date", "snapshot_date")}
-    frame, options = export[["id", "status", "hours"]].assign(**dates), HISTORY | {"unit": "days"}
+    frame, options = export[["id", "status", "hours"]].assign(**dates), HISTORY | {"unit": "months"}
     cohort = read(frame, start="signup_date", entry="snapshot_date", **options)
-    np.testing.assert_allclose(
-        cohort.outcome.time, (export["month_end"] - export["signup_date"]).dt.days
-    )
+    np.testing.assert_equal(cohort.outcome.time, export["tenure_end"].to_numpy())
     np.testing.assert_equal(cohort.outcome.event, export["status"].to_numpy() == 1)
-    first_seen = export.groupby("id")["snapshot_date"].transform("min")
+    first_seen = export.groupby("id")["tenure_start"].transform("min")
     alone = read(frame.drop(columns="signup_date"), start="snapshot_date", **options)
-    np.testing.assert_allclose(
-        alone.outcome.entries, (export["snapshot_date"] - first_seen).dt.days
-    )
+    np.testing.assert_allclose(alone.outcome.entries, export["tenure_start"] - first_seen)
 
     # On the day of the latest snapshot, nobody knows its status yet.
     newest = export["snapshot_date"] == export["snapshot_date"].max()
@@ -158,3 +157,15 @@ def test_snapshots_that_say_who_left_in_the_month_after(read, export, written):
     found = current_rows(today, cohort.origin, day)
     assert found.rows[found.active].tolist() == export.index[newest].tolist()
     assert not found.since[found.active].any()
+
+
+def test_month_ends_are_a_whole_month_apart_whatever_the_day_of_signup(read, export):
+    signup = export["signup_date"] + pd.to_timedelta(export["id"] % 27, "D")
+    frame = export[["id", "status"]].assign(
+        signup=signup, day=export["month_end"] - pd.Timedelta(days=1)
+    )
+    cohort = read(frame, start="signup", end="day", unit="months", **HISTORY)
+    later = export["tenure_start"] > 0
+    left = export.groupby("id")["tenure_end"].transform("max") - export["tenure_start"]
+    np.testing.assert_equal(cohort.landmarks.time[later], left[later].to_numpy())
+    assert cohort.origin.last_day == f"{frame['day'].max():%Y-%m-%d}"
