@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -29,6 +30,15 @@ def test_training_survives_a_page_switch(loaded, held_training):
     assert "A model is being trained" in loaded.text
     held_training.set()
     assert "Group A" in loaded.run().text
+
+
+def test_training_can_still_be_cancelled_after_a_change_to_the_outcome(loaded, held_training):
+    draft = loaded.workspace.draft
+    draft.start_over(replace(draft.definition, event_values=("alive",)), {})
+    loaded.go("data").run()
+    loaded.go("train").run()
+    assert "confirm its outcome" in loaded.text
+    assert loaded.widget("button", "Cancel")
 
 
 def test_training_can_be_cancelled_and_started_again(loaded, held_training):

@@ -4,8 +4,13 @@ from benchmarks.browser import Visitor, chromium, server
 
 
 @pytest.fixture(scope="package")
-def address(tmp_path_factory):
-    with server(KERNET_CACHE=str(tmp_path_factory.mktemp("cache"))) as running:
+def cache_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="package")
+def address(cache_folder):
+    with server(KERNET_CACHE=str(cache_folder)) as running:
         yield running
 
 

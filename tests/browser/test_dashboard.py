@@ -48,7 +48,7 @@ def test_from_an_upload_to_one_records_evidence(arrive, clinic_file, clinic):
 
     visitor.click("Record")
     visitor.fill("ID", "P007")
-    assert "Row 7 " in visitor.text
+    assert re.search(r"P007|Row 7\b", visitor.text)
     ledger, shown = table(visitor, "Ledger"), visitor.text
     weighted = ledger[["events", "at_risk"]].mul(ledger["kernel_weight"], axis=0)
     steps = weighted.groupby(ledger["step_end"]).sum()

@@ -76,10 +76,11 @@ class Browsers:
 def current_workspace() -> Workspace:
     context = get_script_run_ctx()
     assert context is not None
-    cookie = st.context.cookies.get(COOKIE)
-    # A browser that refuses cookies keeps its workspace for as long as its tab.
-    own = cookie if isinstance(cookie, str) and cookie else secrets.token_urlsafe(32)
-    browser = st.session_state.setdefault("browser", own)
+    if (browser := st.session_state.get("browser")) is None:
+        cookie = st.context.cookies.get(COOKIE)
+        # A browser that refuses cookies keeps its workspace for as long as its tab.
+        browser = cookie if isinstance(cookie, str) and cookie else secrets.token_urlsafe(32)
+        st.session_state["browser"] = browser
     return BROWSERS.visit(browser, context.session_id, time.monotonic())
 
 
