@@ -90,7 +90,7 @@ class Analysis(Home):
         if self.fit.design is None or cohort.definition.unit == self.fit.unit:
             return
         self.fit = self.fit.relabelled(cohort)
-        self.records = self.fit.design and Records(self.fit.design)
+        self.records = Records(self.fit.design) if self.fit.design else None
         self._groupings = {
             key: Groups(with_context(groups.model, origin=cohort.origin))
             for key, groups in self._groupings.items()

@@ -107,7 +107,8 @@ def download(
 ) -> None:
     """Give a function that reads the analysis: it runs at the click, so no tab's file is stale."""
     mime = _MIMES.get(file_name.rpartition(".")[2], "application/octet-stream")
-    st.download_button(label, data, file_name, mime, on_click="ignore", **{"icon": _ICON} | style)
+    style.setdefault("icon", _ICON)
+    st.download_button(label, data, file_name, mime, on_click="ignore", **style)
 
 
 def show_command(command: str) -> None:
