@@ -42,7 +42,7 @@ PEERS: dict[str, Callable[[], Any]] = {
     "fast forest": FastForest,
     "SurvivalBoost": Boost,
 }
-MODELS = {"kernet": partial(SurvivalKernet, random_state=0), **PEERS}
+MODELS: dict[str, Callable[[], Any]] = {"kernet": partial(SurvivalKernet, random_state=0), **PEERS}
 
 
 def measure(model: Any, split: Split) -> dict[str, float]:

@@ -111,7 +111,7 @@ class _Course:
 
         Events crowd toward the end of such a step, so their median overstates who was at risk.
         """
-        middles, edges = middles.copy(), np.searchsorted(self.times, np.r_[0, ends], "right")
+        middles, edges = middles.copy(), self.times.searchsorted(np.append(0, ends), "right")
         for step, (start, stop) in enumerate(pairwise(edges)):
             sizes = self.table.at_risk[start:stop]
             if len(sizes) > 1 and sizes[-1] > sizes[0]:
