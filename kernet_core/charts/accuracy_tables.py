@@ -100,8 +100,8 @@ def _digits(value: float, least: int, level: float) -> str:
 
 
 def _at_horizons(accuracy: "Accuracy", table: pd.DataFrame) -> pd.DataFrame:
-    """The scaled Brier score already sets each model against no features."""
-    shown = (table["measure"] != measures.BRIER_AT) & (table["model"] != measures.NO_FEATURES)
+    """The plain Brier score is left to the downloads, since the scaled one is easier to read."""
+    shown = table["measure"] != measures.BRIER_AT
     labels = [horizon_text(time, accuracy.unit).capitalize() for time in table["horizon"]]
     return table.assign(Horizon=labels)[shown]
 

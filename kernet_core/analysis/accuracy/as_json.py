@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kernet_core.analysis.accuracy.measures import BRIER, CONCORDANCE, NO_FEATURES, STANDARD
+from kernet_core.analysis.accuracy.measures import BRIER, CONCORDANCE, STANDARD
 from kernet_core.analysis.accuracy.results import Accuracy
 from kernet_core.analysis.accuracy.validation import Validation
 
@@ -50,7 +50,7 @@ def _scores(accuracy: Accuracy) -> dict[str, Any]:
 def _by_model(table: pd.DataFrame, value: str) -> dict[str, dict[str, Any]]:
     """A list per measure with a number per horizon, and their limits under "intervals"."""
     models: dict[str, dict[str, Any]] = {}
-    for name, own in table[table["model"] != NO_FEATURES].groupby("model", sort=False):
+    for name, own in table.groupby("model", sort=False):
         parts = {STANDARD[str(m)]: rows for m, rows in own.groupby("measure", sort=False)}
         limits = {key: _plain(rows[["lower", "upper"]]) for key, rows in parts.items()}
         models[str(name)] = {key: _plain(rows[value]) for key, rows in parts.items()}

@@ -133,7 +133,7 @@ class Accuracy:
         judged = {time: self._judged(time) for time in self.horizons}
         return [
             name
-            for name in (*self.forecasts, *self.compared)
+            for name in judged[self.horizons[0]]
             if verdict.flaws({time: each[name] for time, each in judged.items()}, self.unit)
         ]
 
@@ -210,13 +210,14 @@ class Accuracy:
 
     def calibration(self, horizon: float) -> pd.DataFrame:
         """Risk by the horizon in forecast groups: model, predicted, observed, lower, upper, n."""
-        fates, risks = self._horizon(horizon).fates, self._risks(horizon)
+        at = self._horizon(horizon)
+        fates, risks = at.fates, {name: at.risk(name) for name in self.forecasts}
         return stacked({n: risk_groups(r, fates, self.folds) for n, r in risks.items()}, "model")
 
     def calibration_curve(self, horizon: float) -> pd.DataFrame:
         """The smooth curves: model, predicted, observed, lower, upper."""
         at, judged = self._horizon(horizon), self._judged(horizon)
-        curves = {name: at.smooth_curve(judged[name]) for name in judged if name != NO_FEATURES}
+        curves = {name: at.smooth_curve(judged[name]) for name in judged}
         if curves.get(self.name) is None:
             reason = judged[self.name].scores[ICI].note
             raise NotComputable(f"There is no calibration curve. {reason}")
@@ -227,9 +228,7 @@ class Accuracy:
         chosen = None if thresholds is None else np.asarray(thresholds, dtype=float).ravel()
         if chosen is not None and not (len(chosen) and ((chosen >= 0) & (chosen < 1)).all()):
             raise SettingError("Thresholds are risks from 0 and under 1, such as [0.1, 0.2].")
-        risks = {
-            n: r for n, r in self._risks(horizon).items() if n != NO_FEATURES or n == self.name
-        }
+        risks = self._risks(horizon)
         key = ("benefit", horizon, self.cause, *risks, None if chosen is None else chosen.tobytes())
         return self.tested.once(key, lambda: self._horizon(horizon).decision_curves(risks, chosen))
 
@@ -268,7 +267,9 @@ class Accuracy:
         return {each.time: each.model(self.name) for each in self._horizons}
 
     def _judged(self, time: float) -> dict[str, Judged]:
-        models = {name: self._horizon(time).model(name) for name in self.forecasts}
+        """Without "No features", against which the scaled Brier score already sets each model."""
+        names = [name for name in self.forecasts if name != NO_FEATURES or name == self.name]
+        models = {name: self._horizon(time).model(name) for name in names}
         return models | {n: c.judged[time] for n, c in self._columns.items() if time in c.judged}
 
     def _all_judged(self) -> Iterable[tuple[tuple[float, str], Judged]]:

@@ -79,11 +79,14 @@ class Horizon:
         (time,) = valid_times(self.time, tested.y, tested.reach)
         return tested.once((time, self.cause), lambda: tested.censoring.at(time, self.cause))
 
+    def risk(self, name: str) -> Floats:
+        curves, times = self.tested.forecasts[name], np.array([self.time])
+        return since_entry(curves, self.tested.y, times, self.cause)[:, 0]
+
     def model(self, name: str) -> Judged:
         def work() -> Judged:
-            curves, times = self.tested.forecasts[name], np.array([self.time])
-            risk = since_entry(curves, self.tested.y, times, self.cause)[:, 0]
-            return self.judge(curves.risk(times, self.cause)[:, 0], risk)
+            order = self.tested.forecasts[name].risk([self.time], self.cause)[:, 0]
+            return self.judge(order, self.risk(name))
 
         return self.tested.once((self.time, self.cause, name), work)
 

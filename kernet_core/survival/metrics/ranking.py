@@ -12,6 +12,8 @@ from kernet_core.survival.metrics.estimate import Estimate
 from kernet_core.survival.metrics.pairs import Pairs, well_ordered
 from kernet_core.survival.risk_table import RiskTable, Spans, Steps
 
+# Each kind costs a pass over the pairs, and these weights only tilt an average of them.
+_MOST_KINDS = 4
 _NOTHING = "No event by this time is followed by a longer time, so no pair can be compared."
 
 
@@ -30,6 +32,7 @@ def uno_concordance(risk: Floats, fates: Fates, folds: Ints | None = None) -> Es
     The influence takes those weights as known.
     """
     y, kinds = fates.y.censored_at(fates.time), fates.censoring.kinds
+    kinds = kinds * _MOST_KINDS // max(kinds.max() + 1, _MOST_KINDS)
     table = RiskTable.tally(y, labels=kinds)
     spans, exposed = table.steps.spans(y), table.at_risk - table.ended
     factors = np.log(exposed.clip(1) / (exposed - table.censored).clip(1))
