@@ -13,10 +13,13 @@ from kernet_core.analysis.accuracy.review import sampled_folds, tested_part
 from kernet_core.analysis.accuracy.tested import censoring_forecasts
 from kernet_core.analysis.training import Fit
 from kernet_core.arrays import Floats, Ints
+from kernet_core.data.features.encoding import Encoding
 from kernet_core.data.rows import Rows
 from kernet_core.models.base import SurvivalModel
+from kernet_core.models.baselines.base import most_related
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.survival.causes import cause_position
+from kernet_core.survival.cox import PartialLikelihood
 from kernet_core.survival.curves import SurvivalCurves
 from kernet_core.survival.metrics.bootstrap import Bootstrap
 from kernet_core.survival.metrics.brier import BrierLoss
@@ -29,6 +32,8 @@ from kernet_core.survival.splits import sample_rows, sample_with_events
 FORECASTS = 150_000
 MIN_ROWS, MAX_ROWS = 200, 5000
 MAX_SHUFFLES = 10
+# Each shuffle encodes every column again, so the work grows with the square of their number.
+MAX_COLUMNS, WIDE_INPUTS = 1000, 50
 BATCH_ROWS, BATCH_CELLS = 20_000, 5_000_000
 
 
@@ -45,8 +50,8 @@ def permutation_importance(
     """The rise in integrated Brier score on held-out rows when each column is shuffled.
 
     Gives feature, importance, lower and upper, most important first, for every column that the
-    model uses. It tells what the model leans on, not what causes the event. `attrs["rows"]` is the
-    number of rows that were shuffled.
+    model uses, or of over 1,000 for the 50 that go most with the outcome. It tells what the model
+    leans on, not what causes the event. `attrs["rows"]` is the number of rows that were shuffled.
     """
     given = Rows.of(X, y, people)
     given = Rows(model.encoding_.align(given.frame), given.y)
@@ -75,16 +80,19 @@ def _importance(
     progress: ProgressCallback | None,
 ) -> pd.DataFrame:
     rng, tracker = np.random.default_rng(seed), Tracker(progress, "Shuffling each feature")
-    features, y = main.encoding_.columns, given.y
-    own = y.of_cause(cause_position(y.causes, cause))
-    rows, stands_for = _sample(own, np.clip(FORECASTS // len(features), MIN_ROWS, MAX_ROWS), rng)
-    n_shuffles = np.clip(FORECASTS // (len(features) * len(rows)), 1, MAX_SHUFFLES)
+    inputs, y = main.encoding_.transform(given.frame), given.y
+    own, width = y.of_cause(cause_position(y.causes, cause)), len(main.encoding_.columns)
+    features = main.encoding_.columns
+    if width > MAX_COLUMNS and own.n_events:
+        features = _related_columns(main.encoding_, inputs, own)
+    rows, stands_for = _sample(own, np.clip(FORECASTS // width, MIN_ROWS, MAX_ROWS), rng)
+    n_shuffles = np.clip(FORECASTS // (width * len(rows)), 1, MAX_SHUFFLES)
     members = [np.flatnonzero(folds == fold) for fold in range(len(models))]
     pairs = zip(models, members, strict=True)
     intact = pooled(
         [model.predict_survival(given.frame.iloc[part]) for model, part in pairs], folds
     )
-    seen = censoring_forecasts(y, main.encoding_.transform(given.frame), [intact])
+    seen = censoring_forecasts(y, inputs, [intact])
     loss = BrierLoss(Censoring(y, seen), rows, intact.follow_up, cause)
 
     rises = np.zeros((len(features), len(rows)))
@@ -110,6 +118,13 @@ def _importance(
     ranked = pd.DataFrame(table).sort_values("importance", ascending=False, kind="stable")
     ranked.attrs["rows"] = len(rows)
     return ranked.reset_index(drop=True)
+
+
+def _related_columns(encoding: Encoding, inputs: Floats, y: Outcome) -> list[str]:
+    residuals = y.event - PartialLikelihood(y).expected(np.zeros(len(y)))
+    stops = [where.stop for where in encoding.input_slices]
+    owners = np.searchsorted(stops, most_related(inputs, residuals, WIDE_INPUTS), "right")
+    return [encoding.features[owner].name for owner in np.unique(owners)]
 
 
 def _shuffles(

@@ -117,10 +117,14 @@ def tested_rows(
 def accuracy_of(
     tested: Tested, horizons: Sequence[float], unit: str, remarks: Sequence[str], tracker: Tracker
 ) -> Accuracy:
-    """Without horizons, at up to three round times within the follow-up."""
+    """Without horizons, at up to three round times within the follow-up.
+
+    A caller that follows the progress gets the work done now.
+    """
     limit = min(np.quantile(tested.y.time, 0.9) or tested.y.time.max(), tested.reach)
     chosen = horizons if np.size(horizons) else round_horizons(limit or 1.0, unit)
-    return Accuracy(tested, (), unit, remarks=tuple(remarks)).at(chosen).prepare(tracker)
+    accuracy = Accuracy(tested, (), unit, remarks=tuple(remarks)).at(chosen)
+    return accuracy.prepare(tracker) if tracker.callback else accuracy
 
 
 def frame_columns(frame: pd.DataFrame, rows: Ints) -> Columns:

@@ -56,10 +56,10 @@ def too_little(scores: pd.DataFrame, n_events: int) -> str:
 
 
 def failed_baselines(scores: pd.DataFrame) -> list[str]:
-    """Those that rank no better than chance, or forecast worse than no features, where the first
+    """Those that rank no better than chance, or forecast worse than no features, where another
     model learned. To beat them shows nothing.
     """
-    if _lead(scores, CONCORDANCE, level=0.5) <= 0:
+    if not _any_learned(scores):
         return []
     peers = dict(list(scores.groupby("model", sort=False))[1:])
     nothing = _first(peers[NO_FEATURES], BRIER)["estimate"] if NO_FEATURES in peers else np.inf
@@ -85,8 +85,8 @@ def against_models(scores: pd.DataFrame, differences: pd.DataFrame) -> str:
         if other not in failed
     }
     _, over_nothing = leads.pop(NO_FEATURES, (0, 0))
-    over_chance, ranking = _lead(scores, CONCORDANCE, 0.5), scores[scores["measure"] == CONCORDANCE]
-    if leads and (over_chance, over_nothing) == (0, 0) and not (ranking["lower"] > 0.5).any():
+    over_chance = _lead(scores, CONCORDANCE, 0.5)
+    if leads and over_chance == 0 and over_nothing >= 0 and not _any_learned(scores):
         return "On these rows, no model ranks records clearly better than chance."
     clauses = [_against_nothing(over_chance, over_nothing)]
     for signs, wording in _LEADS.items():
@@ -160,6 +160,10 @@ def flaws(by_horizon: dict[float, Judged], unit: str) -> list[str]:
 def when(time: float, unit: str) -> str:
     number = np.format_float_positional(time, precision=6, fractional=False, trim="-")
     return f"{number} {unit.removesuffix('s') if time == 1 else unit}" if unit else f"time {number}"
+
+
+def _any_learned(scores: pd.DataFrame) -> bool:
+    return bool((scores.loc[scores["measure"] == CONCORDANCE, "lower"] > 0.5).any())
 
 
 def _side(score: Drawn, level: float, z: float) -> int:

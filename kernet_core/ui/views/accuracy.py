@@ -52,10 +52,15 @@ def show_importance(analysis: Analysis) -> None:
     )
     if importance is not None:
         rows = f"On {importance.attrs['rows']:,} rows, each forecast by a model that never saw it."
+        if len(importance) < (width := len(fit.model.encoding_.columns)):
+            rows += (
+                f" Of {width:,} columns, the {len(importance)} that go most with the outcome were "
+                "shuffled. Being chosen so flatters them."
+            )
         chart_card(
             importance_chart(importance), help.IMPORTANCE, f"{rows} Lines are 95% intervals."
         )
-        grid_card("Importance of every column", importance)
+        grid_card("Importance of each column", importance)
 
 
 def show_hazard_ratios(analysis: Analysis) -> None:

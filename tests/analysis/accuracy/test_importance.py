@@ -67,3 +67,9 @@ def test_it_can_be_cancelled_and_names_what_is_wrong(clinic, cox):
         permutation_importance(cox, X.drop(columns="age"), y)
     with pytest.raises(NotComputable, match="no events"):
         permutation_importance(cox, X, kc.Outcome(y.time, np.zeros(len(y))))
+
+
+def test_of_very_many_columns_only_the_most_related_are_shuffled(clinic, cox, monkeypatch):
+    monkeypatch.setattr(importance, "MAX_COLUMNS", 3)
+    monkeypatch.setattr(importance, "WIDE_INPUTS", 3)
+    assert set(permutation_importance(cox, *clinic)["feature"]) == {"age", "stage"}
