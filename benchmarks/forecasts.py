@@ -93,7 +93,7 @@ def _coverage_line(table: pd.DataFrame) -> dict[str, float]:
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--seeds", default=10, help="Simulations of each kind and size.")
+@click.option("--seeds", default=5, help="Simulations of each kind and size.")
 @click.option("--first-seed", default=100)
 @click.option("--subscribers", default=30_000, help="In the snapshots. 0 skips them.")
 def main(seeds: int, first_seed: int, subscribers: int) -> None:
@@ -105,7 +105,7 @@ def main(seeds: int, first_seed: int, subscribers: int) -> None:
         for n in (500, 5000)
     ]
     if subscribers:
-        table = pd.concat([snapshots(subscribers, seed).assign(seed=seed) for seed in chosen[:3]])
+        table = pd.concat([snapshots(subscribers, seed).assign(seed=seed) for seed in chosen])
         lines.append({"simulation": "snapshots", "training rows": "–"} | _coverage_line(table))
         shown = [
             "seed",

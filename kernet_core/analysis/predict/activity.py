@@ -19,7 +19,7 @@ from kernet_core.data.outcome.repeats import person_codes
 from kernet_core.data.outcome.selection import meets_conditions, split_condition
 from kernet_core.data.outcome.statuses import Statuses
 from kernet_core.data.outcome.suggestions import time_survived
-from kernet_core.data.read.table import Table
+from kernet_core.data.read.table import Table, holds_dates
 from kernet_core.errors import OutcomeError, SettingError
 
 
@@ -117,7 +117,7 @@ def standing(table: Table, origin: Origin, request: Request) -> Standing:
     elapsed, state = _elapsed(table, origin, request), _states(frame, origin, request.as_of)
     if people is not None:
         state = _each_person_once(state, people, elapsed)
-    units = _units(frame, origin)
+    units = _units(frame, origin, state)
     if not outcome.is_history:
         return Standing(state, units, elapsed)
     # The values are today's, so the curve starts now.
@@ -136,7 +136,7 @@ def _of_history(table: Table, origin: Origin, as_of: str | None) -> Standing:
     state, (since, clock) = np.full(n_rows, State.NOT_LATEST, np.int8), np.full((2, n_rows), np.nan)
     state[now.rows[now.active]] = State.ACTIVE
     since[now.rows], clock[now.rows] = now.since, now.clock
-    return Standing(state, _units(table.frame, origin), since, clock, latest_only=True)
+    return Standing(state, _units(table.frame, origin, state), since, clock, latest_only=True)
 
 
 def _elapsed(table: Table, origin: Origin, request: Request) -> Floats | None:
@@ -149,6 +149,14 @@ def _elapsed(table: Table, origin: Origin, request: Request) -> Floats | None:
         return None
     unit = origin.outcome.unit
     elapsed = time_survived(table.frame, request.given, request.as_of, unit, table.options)
+    timeline = origin.layout.timeline
+    if timeline and timeline.by_month and request.as_of and holds_dates(table.frame[request.given]):
+        # The model counted calendar months, in which a renewal falls on a whole number.
+        starts, day = (
+            timeline.read(table, request.given),
+            timeline.stated(request.as_of, "as-of date"),
+        )
+        elapsed = np.where(np.isnan(elapsed), np.nan, timeline.elapsed(starts.values, day))
     if np.isnan(elapsed).all():
         raise OutcomeError(
             f"No row has a time survived: '{request.given}' is blank, unreadable or in the future "
@@ -197,11 +205,11 @@ def _has_left(state: Ints) -> Bools:
     return (state == State.HAD_EVENT) | (state == State.COMPETING)
 
 
-def _units(frame: pd.DataFrame, origin: Origin) -> Floats:
+def _units(frame: pd.DataFrame, origin: Origin, state: Ints) -> Floats:
     if (name := origin.outcome.count) not in frame:
         return np.broadcast_to(1.0, len(frame))
     counts = pd.to_numeric(frame[name], errors="coerce").to_numpy(float, na_value=np.nan)
-    if not (usable := (counts >= 0) & (counts % 1 == 0)).all():
+    if not (usable := (counts >= 0) & (counts % 1 == 0) | (state > State.LEFT_LATER)).all():
         raise OutcomeError(
             f"The count '{name}' is not a whole number from 0 in row {usable.argmin() + 1:,}. "
             "Correct it, or remove the column to count each row once."

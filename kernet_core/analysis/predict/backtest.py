@@ -103,7 +103,7 @@ def look_back(
 
     reach = min(ahead.max(), model.clusters_.follow_up)
     # The stretch that is checked for each horizon, and the horizon that it is shown as.
-    asked = {min(_by_the_calendar(h, since, cohort), reach): min(h, reach) for h in request.at}
+    asked = {min(_by_the_calendar(h, since, timeline), reach): min(h, reach) for h in request.at}
     request = replace(request, at=list(asked), given=None, as_of=None)
     table = replace(cohort.table, frame=cohort.frame.iloc[rows])
     run = PredictionRun.of(groups, request, list(table.frame.columns), request.top or USUAL_TOP)
@@ -117,6 +117,8 @@ def look_back(
     )
     totals["held"] = totals["actual"].round().between(totals["lower"], totals["upper"])
     notes = (*cohort.caveats, *_notes(totals[: len(request.at)]), *run.differences())
+    if not _last_day(groups):
+        notes += (f"This is a fair test only if the model was trained on nothing after {since}.",)
     top = _top(run, after, forecast)
     totals, top = (t.assign(horizon=t["horizon"].map(asked)) for t in (totals, top))
     return Backtest(since, cohort.definition.unit, totals, top, _saw(groups, cohort, since), notes)
@@ -140,11 +142,10 @@ def _active_on(cohort: Cohort, timeline: Timeline, day: str) -> tuple[Ints, Stan
     return rows, Standing(np.zeros(len(rows), np.int8), units, elapsed, clock)
 
 
-def _by_the_calendar(horizon: float, day: str, cohort: Cohort) -> float:
+def _by_the_calendar(horizon: float, day: str, timeline: Timeline) -> float:
     """Three months from 1 October reach 1 January, when the third month's events may be dated."""
-    timeline = cohort.layout.timeline
-    months = horizon * timeline.per_unit / days_per("months") if timeline and timeline.dated else 0
-    if not timeline or months < 1 or not np.isclose(months, round(months)):
+    months = horizon * timeline.per_unit / days_per("months")
+    if timeline.by_month or not timeline.dated or not np.isclose(months, round(months)):
         return horizon
     start = pd.Timestamp(day)
     end = start + pd.DateOffset(months=round(months))
@@ -194,10 +195,15 @@ def _notes(overall: pd.DataFrame) -> list[str]:
     return notes
 
 
+def _last_day(groups: Groups) -> str | None:
+    origin = context_of(groups.model).origin
+    return origin.last_day or origin.outcome.cutoff
+
+
 def _saw(groups: Groups, cohort: Cohort, day: str) -> bool:
     """Whether the model is known to have learned from anything after this day."""
     context = context_of(groups.model)
-    if last := context.origin.last_day or context.origin.outcome.cutoff:
+    if last := _last_day(groups):
         timeline = context.origin.layout.timeline or Timeline(dated=True)
         return timeline.stated(last, "cut-off") > timeline.stated(day, "day")
     return fingerprint(cohort) == context.split.fingerprint

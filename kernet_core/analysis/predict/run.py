@@ -27,6 +27,7 @@ from kernet_core.analysis.predict.sources import Source
 from kernet_core.analysis.predict.totals import Sums
 from kernet_core.analysis.record.support import NO_FORECAST, SUPPORTED
 from kernet_core.arrays import Ints
+from kernet_core.data.outcome.definition import HISTORY
 from kernet_core.data.read.options import ColumnType, ReadOptions
 from kernet_core.data.read.table import Table
 from kernet_core.data.rows import CLOCK
@@ -193,6 +194,9 @@ class PredictionRun:
 
     def _standing(self, source: Source, reading: ReadOptions, tracker: Tracker) -> Standing:
         origin, request = context_of(self.groups.model).origin, self.request
+        if CLOCK in self.groups.model.encoding_.columns and CLOCK not in self.headers.names:
+            # A bare estimator that was fitted on a history's rows has no origin to say so.
+            origin = replace(origin, outcome=replace(origin.outcome, repeats=HISTORY))
         names = needed_columns(origin, request, self.headers.names)
         read_for_value = request.id in (request.given, *origin.outcome.sources)
         task = partial(_outcome_part, self.headers, None if read_for_value else request.id)

@@ -11,8 +11,10 @@ from benchmarks.forecasts import HISTORY
 from kernet_core.charts.forecasts import backtest_lines
 from kernet_core.data.examples.simulate import subscribers
 from kernet_core.data.examples.snapshots import subscriber_snapshots
+from kernet_core.data.outcome.origin import Origin
 from kernet_core.data.rows import CLOCK
 from kernet_core.errors import KernetError, OutcomeError, SettingError
+from kernet_core.storage.context import with_context
 from kernet_core.workflow.predict import backtest, predict
 
 RISKS = ["risk_1", "risk_3"]
@@ -61,10 +63,36 @@ def test_a_history_gives_each_active_persons_latest_row(by_tenure):
 
 def test_one_row_per_person_is_forecast_from_the_given_time(by_tenure, made):
     groups, people = by_tenure[0], made.features[:50].assign(months=np.arange(50))
-    for given, clock in (("months", people["months"]), (None, 0)):
-        found = predict(groups, people, {"at": [1, 3], "given": given}).forecasts
+    bare = kc.superclusters(with_context(groups.model, origin=Origin()))
+    for model, given, clock in (
+        (groups, "months", people["months"]),
+        (bare, "months", people["months"]),
+        (groups, None, 0),
+    ):
+        found = predict(model, people, {"at": [1, 3], "given": given}).forecasts
         curves = groups.model.predict_survival(people.assign(**{CLOCK: clock}))
         np.testing.assert_allclose(found[RISKS], curves.risk([1, 3]), atol=1e-9)
+
+
+def test_a_history_in_which_everyone_has_left_gives_an_empty_list(by_tenure, tmp_path):
+    groups, table = by_tenure
+    gone = table[table["customer_id"].isin(table["customer_id"][table["cancelled"] == "yes"])]
+    found = predict(groups, gone, {"at": 3, "value": "monthly_price"})
+    assert found.forecasts.empty and found.top().empty
+    assert repr(found).startswith("0 still active")
+
+
+@pytest.mark.parametrize("timed_by", ["tenure", "date"])
+def test_the_expected_leavers_are_near_the_truth(by_tenure, by_date, made, timed_by):
+    """A calendar month of 31 days is still one month."""
+    if timed_by == "date":
+        found = predict(by_date, export(made), {"at": [1, 3], "as_of": DAY})
+    else:
+        today = made[made.month == 12]
+        rows = today.features.assign(months=today.outcome.entries)
+        found = predict(by_tenure[0], rows, {"at": [1, 3], "given": "months"})
+    truth = made[made.month == 12].true_risk([1, 3]).sum(axis=0)
+    np.testing.assert_allclose(found.totals["expected"][:2], truth, rtol=0.15)
 
 
 def test_changing_a_later_row_changes_no_earlier_forecast(by_date, made):
@@ -82,15 +110,18 @@ def test_changing_a_later_row_changes_no_earlier_forecast(by_date, made):
         pd.testing.assert_frame_equal(
             first[["customer_id", *RISKS]], other[["customer_id", *RISKS]]
         )
+    today = table[table["snapshot_date"] == DAY].assign(cancelled="no")
+    alone = predict(by_date, today, {"at": [1, 3], "given": "signup_date", "as_of": DAY})
+    np.testing.assert_allclose(alone.forecasts[RISKS], first[RISKS], atol=1e-9)
     with pytest.raises(KernetError, match="as-of date"):
         predict(by_date, table, {})
 
 
 def test_a_backtest_of_a_history_takes_the_values_known_on_the_day(by_date, made):
     found = backtest(by_date, export(made), {"since": DAY, "at": [1, 12], "top": 50})
-    then = predict(by_date, export(made), {"at": np.array([31, 91]) / 30.4375, "as_of": DAY})
+    then = predict(by_date, export(made), {"at": [1, 3], "as_of": DAY})
     after = made.landmarks().y
-    assert found.top["horizon"].tolist() == pytest.approx([1, 91 / 30.4375])
+    assert found.top["horizon"].tolist() == [1, 3]
     np.testing.assert_allclose(found.overall["expected"], then.totals["expected"][:2])
     for rows, table in ((then.ranked.index, found.overall), (then.ranked.index[:50], found.top)):
         assert table["actual"].tolist() == [after[rows].censored_at(m).n_events for m in (1, 3)]
