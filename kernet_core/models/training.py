@@ -52,40 +52,28 @@ def minimise(
     it started in. Without it, the mean training loss between checks decides when to stop.
     """
     large = sum(weights.numel() for weights in module.parameters()) > _LARGE_MODULE
-    with nullcontext() if large else one_torch_thread():
-        return _descend(module, batch_loss, n_rows, schedule, rng, tracker, validation_loss)
-
-
-def _descend(
-    module: nn.Module,
-    batch_loss: Callable[[Tensor], Tensor],
-    n_rows: int,
-    schedule: Schedule,
-    rng: np.random.Generator,
-    tracker: Tracker,
-    validation_loss: Callable[[], float] | None,
-) -> float:
     optimiser, batches = _AdamW(module), _batches(n_rows, schedule.batch_size, rng)
     best, best_state, stale = math.inf, None, 0
-    if validation_loss is not None:
-        best, best_state = _validate(module, validation_loss), _copy_state(module)
-    for done in range(0, schedule.steps, schedule.check_every):
-        steps = range(done, min(done + schedule.check_every, schedule.steps))
-        module.train()
-        total = 0.0
-        for step in steps:
-            loss = batch_loss(torch.from_numpy(next(batches)))
-            total += _finite(loss.item(), tracker.stage)
-            optimiser.step(loss, _rate(schedule, step), schedule.weight_decay)
-        mean = total / len(steps)
-        held_out = None if validation_loss is None else _validate(module, validation_loss)
-        tracker.report(steps.stop / schedule.steps, mean, held_out)
-        score = mean if held_out is None else held_out
-        stale = 0 if score < best - schedule.min_gain else stale + 1
-        if score < best:
-            best, best_state = score, None if held_out is None else _copy_state(module)
-        if schedule.patience is not None and stale >= schedule.patience:
-            break
+    with nullcontext() if large else one_torch_thread():
+        if validation_loss is not None:
+            best, best_state = _validate(module, validation_loss), _copy_state(module)
+        for done in range(0, schedule.steps, schedule.check_every):
+            steps = range(done, min(done + schedule.check_every, schedule.steps))
+            module.train()
+            total = 0.0
+            for step in steps:
+                loss = batch_loss(torch.from_numpy(next(batches)))
+                total += _finite(loss.item(), tracker.stage)
+                optimiser.step(loss, _rate(schedule, step), schedule.weight_decay)
+            mean = total / len(steps)
+            held_out = None if validation_loss is None else _validate(module, validation_loss)
+            tracker.report(steps.stop / schedule.steps, mean, held_out)
+            score = mean if held_out is None else held_out
+            stale = 0 if score < best - schedule.min_gain else stale + 1
+            if score < best:
+                best, best_state = score, None if held_out is None else _copy_state(module)
+            if schedule.patience is not None and stale >= schedule.patience:
+                break
     if best_state is not None:
         module.load_state_dict(best_state)
     module.eval()
