@@ -44,6 +44,13 @@ def row_numbers(rows: list[int]) -> str:
     return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:_ROWS_NAMED]))}{rest}"
 
 
+def conditions(definition: OutcomeDefinition) -> str:
+    values: dict[str, list[str]] = {}
+    for name, _, value in (text.partition("=") for text in definition.where):
+        values.setdefault(name, []).append(value)
+    return " and ".join(f"{name} = {' or '.join(some)}" for name, some in values.items())
+
+
 def event_rule(definition: OutcomeDefinition, event_columns: tuple[str, ...]) -> str:
     if definition.event is None:
         return f"{' or '.join(event_columns)} is filled"
@@ -59,7 +66,7 @@ def sentence(outcome: Outcome, definition: OutcomeDefinition, rule: str) -> str:
     if n_people != len(outcome):
         who += f" in {counted(len(outcome), 'row')}"
     if definition.where:
-        who += f" where {' and '.join(text.replace('=', ' = ', 1) for text in definition.where)}"
+        who += f" where {conditions(definition)}"
     timed = f"timed by {' or '.join(definition.time)}"
     if definition.start:
         until = " or ".join(definition.end) or "the end of the last snapshot"

@@ -164,7 +164,7 @@ def build_cohort(table: Table, definition: OutcomeDefinition, *, stored: bool = 
 
     usable = follow_up.usable
     rows = np.flatnonzero(usable)
-    rest = f"not among the rows with {' and '.join(definition.where)}"
+    rest = f"not among the rows where {account.conditions(definition)}"
     conflicts = {reason: found & usable for reason, found in follow_up.conflicts.items()}
     cohort = Cohort(
         table,

@@ -111,7 +111,7 @@ def as_history(follow_up: FollowUp, people: Ints, settled: bool) -> FollowUp:
     faults = dict(follow_up.faults)
     for reason, rows in (
         ("after the person's first event", late),
-        ("the row has no follow-up: it ends no later than it starts", empty),
+        ("no follow-up after the row's start", empty),
         ("another of the person's rows has the same time", doubled),
     ):
         faults[reason] = np.zeros(len(time), dtype=bool)

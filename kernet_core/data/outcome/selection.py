@@ -136,7 +136,11 @@ def _check_complete(definition: OutcomeDefinition) -> None:
     # Snapshots with a status need no end: each lasts until the next is due.
     ends = definition.end or (definition.start and definition.is_history and definition.event)
     if [bool(definition.start), bool(ends)] != [not definition.time] * 2:
-        raise OutcomeError("Choose either a time column, or both a start and an end date column.")
+        snapshots = " For snapshots with no end, choose the ID and set repeats to history."
+        raise OutcomeError(
+            "Choose either a time column, or both a start and an end date column."
+            + snapshots * bool(definition.start and not definition.time)
+        )
     if definition.time and (definition.cutoff or definition.observed_from):
         what = "A cut-off" if definition.cutoff else "An observed-from date"
         raise OutcomeError(f"{what} applies only to start and end dates. Remove it.")

@@ -139,6 +139,13 @@ def test_stacked_endpoints(read, people, name, kinds):
     assert_curve(cohort, people["time"], people["dead"])
 
 
+def test_a_part_of_the_cohort(read, people):
+    cohort = read(people, where={"age": [50, 51]}, **TIMED)
+    assert cohort.sentence.startswith(
+        f"{people['age'].isin([50, 51]).sum()} people where age = 50 or 51,"
+    )
+
+
 def test_two_eyes_are_all_kept_and_raise_no_question(read, people):
     eyes = people.assign(id=np.arange(200) // 2).drop(columns=["code", "age"])
     eyes.loc[:59, ["time", "dead"]] = 900, 0
