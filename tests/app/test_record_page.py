@@ -69,3 +69,4 @@ def test_a_history_opens_on_the_latest_row_and_shows_the_course(dashboard):
     listed = page.open("record", "Similar records").app.dataframe[0].value["ID"]
     assert listed.is_unique and str(person) not in set(listed)
     assert page.visit_everything(["record"]) == {}
+    assert "not offered for this data" in page.open("record", "Second opinion").text

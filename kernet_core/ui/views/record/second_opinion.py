@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 NAME = "Gaussian process"
 _ASKED = "second opinion"
 _USUAL_CHARTS = 6
+_NOT_FOR_HISTORIES = (
+    "This comes from the Gaussian process, which takes every row for another person. Its bands "
+    "would be far too narrow for a history, so it is not offered for this data."
+)
 
 
 def unfitted(analysis: Analysis) -> "GaussianProcessSurvival":
@@ -41,6 +45,9 @@ def gaussian_process(analysis: Analysis) -> "GaussianProcessSurvival | None":
         return None
     if reason := unavailable(design.rows.y):
         st.info(reason)
+        return None
+    if design.cohort.definition.is_history:
+        st.info(_NOT_FOR_HISTORIES)
         return None
     # Asking for it here must not add it to the Accuracy page's comparison, nor the reverse.
     if not analysis.choices.get(_ASKED):
