@@ -22,14 +22,15 @@ TEST_ROWS = 10_000
 def beside_the_forest(n_rows: int) -> pd.DataFrame:
     """Fitting time, and accuracy on other subscribers against the curves they were drawn from."""
     import kernet_core as kc
-    from benchmarks.peers import fit_forest, timed_fit
+    from benchmarks.peers import FastForest, timed_fit, warm_up
     from kernet_core.analysis.accuracy.comparison import evaluate
     from kernet_core.data.examples.simulate import subscribers
 
     training, test = subscribers(n_rows, seed=0), subscribers(TEST_ROWS, seed=1)
+    warm_up(kc.SurvivalKernet(), FastForest())
     fits = {
         "Kernet": timed_fit(kc.SurvivalKernet(random_state=0), training.features, training.outcome),
-        "forest": fit_forest(training.features, training.outcome),
+        "forest": timed_fit(FastForest(), training.features, training.outcome),
     }
     forecasts = {name: fit.model.predict_survival(test.features) for name, fit in fits.items()}
     scores = evaluate(forecasts | {"true curves": test.true_curves()}, test.outcome).scores
@@ -61,7 +62,7 @@ def run_kernet(*words: object, cache: Path) -> tuple[float, float, int]:
     return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes
 
 
-def through_the_command(n_rows: int, forest_seconds: float) -> pd.DataFrame:
+def through_the_command(n_rows: int) -> pd.DataFrame:
     """Smaller files are scored too, to show the start-up time and that memory stays level."""
     with tempfile.TemporaryDirectory() as name:
         folder, sizes, results = Path(name), [n_rows, n_rows // 4, 1000], []
@@ -76,8 +77,7 @@ def through_the_command(n_rows: int, forest_seconds: float) -> pd.DataFrame:
             cost = run_kernet("predict", model, folder / f"{size}.csv", *options, cache=folder)
             assert pq.read_metadata(scores).num_rows == size
             results.append(("predict given tenure: CSV to Parquet", f"{size:,}", *cost))
-    table = pd.DataFrame(results, columns=["command", "rows", "seconds", "CPU seconds", "peak MB"])
-    return table.assign(**{"share of the forest's time": table["seconds"] / forest_seconds})
+    return pd.DataFrame(results, columns=["command", "rows", "seconds", "CPU seconds", "peak MB"])
 
 
 def many_clusters(n_clusters: int) -> pd.DataFrame:
@@ -92,7 +92,7 @@ def many_clusters(n_clusters: int) -> pd.DataFrame:
     counts = model.count(everyone.features, everyone.outcome)
     model.clusters_ = replace(model.clusters_, counts=counts)
     results = []
-    for linkage in ("ward", "complete"):
+    for linkage in ("settled", "ward", "complete"):
         start = time.perf_counter()
         groups = kc.superclusters(model, linkage=linkage)
         seconds = time.perf_counter() - start
@@ -100,25 +100,72 @@ def many_clusters(n_clusters: int) -> pd.DataFrame:
     return pd.DataFrame(results, columns=["linkage", "clusters", "groups", "seconds"])
 
 
+def on_a_busy_machine() -> pd.DataFrame:
+    """A fit's CPU time while other processes keep every core busy, and while none does."""
+    import kernet_core as kc
+    from benchmarks.cohorts import SUPPORT, survset_splits
+    from benchmarks.peers import timed_fit, warm_up
+
+    def cpu_seconds() -> float:
+        fits = (timed_fit(kc.SurvivalKernet(), split.X_train, split.y_train) for _ in range(5))
+        return float(np.median([fit.cpu_seconds for fit in fits]))
+
+    (split,) = survset_splits(SUPPORT)
+    warm_up(kc.SurvivalKernet())
+    idle, spin = cpu_seconds(), [sys.executable, "-c", "while True: pass"]
+    others = [subprocess.Popen(spin) for _ in range(os.cpu_count() or 1)]
+    try:
+        busy = cpu_seconds()
+    finally:
+        for process in others:
+            process.kill()
+    return pd.DataFrame({"idle": [idle], "busy": [busy], "ratio": [busy / idle]})
+
+
+def wide_table(n_columns: int) -> pd.DataFrame:
+    """300 rows, in which ten of the columns matter."""
+    rng = np.random.default_rng(0)
+    genes = pd.DataFrame(rng.normal(size=(300, n_columns)).round(3)).add_prefix("gene ")
+    lifetime = rng.exponential(np.exp(-0.4 * genes.iloc[:, :10].sum(axis=1)))
+    watched, results = rng.exponential(2, 300), []
+    table = genes.assign(time=np.minimum(lifetime, watched), event=1 * (lifetime <= watched))
+    with tempfile.TemporaryDirectory() as name:
+        table.to_csv((folder := Path(name)) / "wide.csv", index=False)
+        fit = [
+            "fit",
+            folder / "wide.csv",
+            "--time=time",
+            "--event=event",
+            "-o",
+            folder / "m.kernet",
+        ]
+        for command, more in {"fit": [], "fit --report": ["--report", folder / "r.html"]}.items():
+            results.append((command, *run_kernet(*fit, *more, cache=folder / command)))
+    return pd.DataFrame(results, columns=["command", "seconds", "CPU seconds", "peak MB"])
+
+
 @click.command(context_settings={"show_default": True})
 @click.option(
-    "--forest-rows", default=100_000, help="Beside the forest, which needs 7 GB for this."
+    "--forest-rows", default=[100_000, 1_000_000], multiple=True, help="Beside the forest."
 )
 @click.option("--rows", default=2_800_000, help="Through the kernet command.")
+@click.option("--columns", default=20_000, help="Of a wide table, through the kernet command.")
 @click.option("--clusters", default=100_000, help="For superclusters.")
-def main(forest_rows: int, rows: int, clusters: int) -> None:
+@click.option("--busy/--no-busy", default=True, help="A fit while every core is busy.")
+def main(forest_rows: list[int], rows: int, columns: int, clusters: int, busy: bool) -> None:
     """Print Markdown tables. A size of 0 skips its part."""
     # A child's peak memory starts from its parent's, so the heavy work stays out of this process.
-    forest_seconds = np.nan
-    if forest_rows:
-        table = in_new_process(beside_the_forest, forest_rows)
-        forest_seconds = table.set_index("model")["seconds"]["forest"]
-        print_table(f"{forest_rows:,} subscribers beside the forest", table.fillna("–"))
+    for size in filter(None, forest_rows):
+        table = in_new_process(beside_the_forest, size)
+        print_table(f"{size:,} subscribers beside the fast forest", table.fillna("–"))
     if rows:
-        table = through_the_command(rows, forest_seconds)
-        print_table("Through the command line", table.dropna(axis=1))
+        print_table("Through the command line", through_the_command(rows))
+    if columns:
+        print_table(f"300 rows by {columns:,} columns", wide_table(columns))
     if clusters:
         print_table("Superclusters", in_new_process(many_clusters, clusters))
+    if busy:
+        print_table("CPU seconds of a fit on SUPPORT", in_new_process(on_a_busy_machine))
 
 
 if __name__ == "__main__":

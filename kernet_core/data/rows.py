@@ -32,6 +32,8 @@ class Rows:
             raise OutcomeError(
                 f"X has {len(frame):,} rows and y has {len(outcome):,}. Give one outcome per row."
             )
+        if frame.shape[1] > len(frame) / 10:
+            frame = frame.copy()  # This joins the columns, which pandas else handles one by one.
         rows, units = outcome.with_people(ids).units()
         return cls(frame if outcome.count is None else frame.iloc[rows], units)
 
