@@ -8,13 +8,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urljoin
 
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
+from playwright.sync_api import TimeoutError as PageTimeout
 
 PATIENCE_MS = 180_000
 
@@ -150,8 +151,12 @@ class Visitor:
         self.settle()
 
     def upload(self, path: Path, place: int = 0) -> None:
-        self.page.locator("input[type=file]").nth(place).set_input_files(path)
-        self.page.wait_for_timeout(500)
+        box = self.page.locator("input[type=file]").nth(place).element_handle()
+        with self.page.expect_response(lambda response: "upload_file" in response.url):
+            box.set_input_files(path)
+        # A page replaces its upload box once it has taken the file. One that refuses it may not.
+        with suppress(PageTimeout):
+            self.page.wait_for_function("box => !box.isConnected", arg=box, timeout=5_000)
         self.settle()
 
     def train(self) -> None:

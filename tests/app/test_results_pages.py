@@ -118,7 +118,7 @@ def test_a_saved_model_opens_without_its_rows_and_validates_on_a_file(trained, c
     assert "Group A" in other.open("clusters", "Outcomes").text
     assert "Similar records" in other.open("record").text
     half = b"\n".join(clinic_file.read_bytes().split(b"\n")[:451])
-    assert "Nothing was refitted" in other.open("validation").upload("b.csv", half).text
+    assert "nothing refitted" in other.open("validation").upload("b.csv", half).text
 
 
 def test_a_time_survived_belongs_to_one_record_and_a_censored_one_offers_its_own(trained, clinic):

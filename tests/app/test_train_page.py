@@ -135,3 +135,18 @@ def test_a_file_and_then_its_model_restore_the_choices_and_another_file_does_not
     third.upload("part.csv", sites.rsplit(b"\n", 9)[0])
     assert "not the file that the model was trained on" in third.text
     assert "Group A" in third.open("clusters").text
+
+
+def test_groups_that_were_worked_out_ahead_are_those_that_a_click_would_give(
+    dashboard, clinic_file
+):
+    table = pd.concat([pd.read_csv(clinic_file).drop(columns="patient_id")] * 3)
+    table["marker"] += range(len(table))
+    analysis = (
+        dashboard.upload("a.csv", table.to_csv(index=False).encode()).train().workspace.analysis
+    )
+    shown, (_, job) = analysis.groups, analysis.jobs["look ahead"]
+    assert job.finished(60) and job.error is None
+    assert analysis.groups is shown
+    analysis.regroup(7, shown.linkage)
+    assert analysis.groups.grouping == kc.superclusters(analysis.fit.model, 7).grouping

@@ -65,6 +65,7 @@ def test_wrong_uploads_a_label_and_a_second_tab_lose_nothing(arrive, own_file, t
 
 
 def test_settings_survive_a_refresh_and_stay_with_their_file(arrive, own_file):
+    pd.read_csv(own_file)[:100].to_csv(own_file, index=False)
     visitor = arrive()
     visitor.upload(own_file)
     visitor.click("Confirm and continue", "Method and settings", "As published")

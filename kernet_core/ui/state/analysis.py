@@ -16,7 +16,7 @@ from kernet_core.analysis.record.records import Records
 from kernet_core.analysis.training import Fit
 from kernet_core.data.read.reading import Upload
 from kernet_core.data.read.table import Table, digest_of
-from kernet_core.progress import ProgressCallback
+from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.storage.context import with_context
 from kernet_core.ui.state.earlier import Naming
 from kernet_core.ui.state.jobs import Job, Result
@@ -27,7 +27,10 @@ from kernet_core.workflow.train import Training
 if TYPE_CHECKING:
     from kernet_core.data.outcome.cohort import Cohort
 
-_MOST_RESULTS = 48
+_MOST_RESULTS = 64
+_LIKELY_COUNTS = range(2, 9)
+# With fewer rows a click is quick anyway. With more, the work would get in the way of one.
+_ROWS_TO_LOOK_AHEAD, _MOST_CLUSTERS_AHEAD = range(2_000, 50_000), 1_000
 
 
 class Analysis(Home):
@@ -58,6 +61,25 @@ class Analysis(Home):
         if self.fit.refits:
             self.fit.stability(self.groups)
         return self
+
+    def look_ahead(self) -> None:
+        """While the user reads, work out the numbers of groups that they are likely to try."""
+        fit, linkage, known = self.fit, self.groups.linkage, self._groupings
+        suits = fit.design and len(fit.design.rows) in _ROWS_TO_LOOK_AHEAD
+        if not suits or fit.model.n_clusters_ > _MOST_CLUSTERS_AHEAD:
+            return
+
+        def work(progress: ProgressCallback) -> None:
+            for count in _LIKELY_COUNTS:
+                Tracker(progress).report(0)  # Ends the work if it was cancelled.
+                groups = superclusters(fit.model, count, linkage)
+                groups = known.setdefault((linkage, groups.n_groups), groups)
+                fit.stability(groups)
+                self.descriptions(findings := self.findings(fit.shown, groups.sets))
+                findings.table(self.horizons)
+                findings.outcomes.outlines()
+
+        self.job("look ahead", None, work)
 
     @property
     def study(self) -> Study:
@@ -93,7 +115,7 @@ class Analysis(Home):
         self.records = Records(self.fit.design) if self.fit.design else None
         self._groupings = {
             key: Groups(with_context(groups.model, origin=cohort.origin))
-            for key, groups in self._groupings.items()
+            for key, groups in list(self._groupings.items())
         }
         self.groups = self._groupings[self.groups.linkage, self.groups.n_groups]
         # Results have the unit in their words.

@@ -118,6 +118,7 @@ class Workspace:
             if self.analysis:
                 self.analysis.close()
             self.analysis = new
+            new.look_ahead()
 
     def _drop_results(self) -> None:
         if self.training:
