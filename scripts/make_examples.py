@@ -41,6 +41,7 @@ def flchain() -> pd.DataFrame:
         "Lambda light chain": study["num_lambda"].round(2),
         "Creatinine": study["num_creatinine"],
         "Monoclonal gammopathy": study["fac_mgus"].map({0: "no", 1: "yes"}),
+        "Sample year": study["fac_sample_yr"].astype(int),
         "Years": (study["time"] / 365.25).round(3),
         "Status": study["fac_chapter"].astype(str).map(CAUSES).fillna("other death"),
     }

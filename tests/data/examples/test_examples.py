@@ -22,7 +22,7 @@ def test_support_has_the_papers_rows_and_split():
     [
         ("support", 8873, 14),
         ("breast", 686, 8),
-        ("causes", 7874, 6),
+        ("causes", 7874, 7),
         ("subscribers", 50_000, 15),
         ("snapshots", 3000, 9),
     ],
