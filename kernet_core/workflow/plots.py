@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from kernet_core.analysis.groups.cluster_map import cluster_table
+from kernet_core.analysis.groups.findings import Findings
 from kernet_core.analysis.groups.moves import Moves
 from kernet_core.charts.accuracy import calibration_plot, decision_plot
 from kernet_core.charts.bars import importance_chart
@@ -24,24 +25,33 @@ from kernet_core.charts.stacks import fates_chart
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+    from kernet_core.analysis.accuracy.validation import Validation
     from kernet_core.workflow.study import Study
 
 
 @dataclass(frozen=True, eq=False)
 class Plots:
+    """`on` takes a result of `study.validate`, and draws its rows in place of the study's."""
+
     study: "Study"
 
     def cohort(self) -> Chart:
         return cohort_chart(self.study.design.cohort.curve, self._unit)
 
-    def curves(self, cause: object = None, marks: bool = False, p_value: bool = False) -> Chart:
+    def curves(
+        self,
+        cause: object = None,
+        marks: bool = False,
+        p_value: bool = False,
+        on: "Validation | None" = None,
+    ) -> Chart:
         """Each group's curve out of sample. `marks` adds a tick for each censoring."""
-        findings = self.study.findings
+        findings = self._findings(on)
         return findings_chart(findings, self._unit, cause=cause, marks=marks, p_value=p_value)
 
-    def fates(self) -> Chart:
+    def fates(self, on: "Validation | None" = None) -> Chart:
         """What becomes of each group, with all causes stacked."""
-        return fates_chart(self.study.findings, self._unit)
+        return fates_chart(self._findings(on), self._unit)
 
     def by(self, column: str, group: int | None = None) -> Chart:
         """The curve of a group (0 is the first), or of everyone, split by a column."""
@@ -89,12 +99,16 @@ class Plots:
         groups = self.study.groups
         return dendrogram_figure(groups.tree, groups)
 
-    def calibration(self, horizon: float | None = None, cause: object = None) -> Chart:
-        return calibration_plot(self.study.accuracy.for_cause(cause), horizon)
+    def calibration(
+        self, horizon: float | None = None, cause: object = None, on: "Validation | None" = None
+    ) -> Chart:
+        return calibration_plot((on or self.study).accuracy.for_cause(cause), horizon)
 
-    def decision(self, horizon: float | None = None, cause: object = None) -> Chart:
+    def decision(
+        self, horizon: float | None = None, cause: object = None, on: "Validation | None" = None
+    ) -> Chart:
         """The net benefit of acting on the forecasts, at each threshold of risk."""
-        return decision_plot(self.study.accuracy.for_cause(cause), horizon)
+        return decision_plot((on or self.study).accuracy.for_cause(cause), horizon)
 
     def brier(self) -> Chart:
         return score_chart(self.study.accuracy.brier, "Brier score", self._unit)
@@ -104,6 +118,9 @@ class Plots:
 
     def importance(self) -> Chart:
         return importance_chart(self.study.importance)
+
+    def _findings(self, on: "Validation | None") -> Findings:
+        return Findings(on.rows, self.study.groups.sets) if on else self.study.findings
 
     @property
     def _unit(self) -> str:

@@ -182,10 +182,15 @@ class Study:
 
         return backtest(self.groups, source, {"since": since} | options)
 
-    def report(self, path: str | PathLike[str]) -> None:
-        from kernet_core.report.report import fit_report, write_report
+    def report(self, path: str | PathLike[str], on: "Validation | None" = None) -> None:
+        """The HTML report of the study, or of a result of `validate`."""
+        from kernet_core.report.report import fit_report, validation_report, write_report
 
-        write_report(fit_report(self.fit, self.groups, self.accuracy, self.horizons), Path(path))
+        if on:
+            page = validation_report(on, Groups(self.model), on.accuracy.horizons)
+        else:
+            page = fit_report(self.fit, self.groups, self.accuracy, self.horizons)
+        write_report(page, Path(path))
 
     def save(self, path: str | PathLike[str]) -> None:
         save(self.model, path)

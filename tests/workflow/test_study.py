@@ -67,3 +67,16 @@ def test_a_report_on_repeats_of_a_person_says_that_they_stay_together(clinic_fil
     pairs = pd.read_csv(clinic_file)[:200].assign(patient_id=np.arange(200) // 2)
     kc.study(pairs, id="patient_id", repeats="separate", **OUTCOME).report(tmp_path / "report.html")
     assert "with each ID on one side" in (tmp_path / "report.html").read_text()
+
+
+def test_charts_and_the_report_show_a_validations_own_rows(study, clinic_file, tmp_path):
+    other = pd.read_csv(clinic_file)[:321].eval("days = days / 2").eval("age = age + 0.5")
+    check = study.validate(other, at=100)
+    for draw in (study.plot.curves, study.plot.fates):
+        assert "new rows" in draw(on=check).title and "new rows" not in draw().title
+    for draw in (study.plot.calibration, study.plot.decision):
+        assert "100 days" in draw(on=check).title
+        assert draw(100, on=check).svg() != draw(100).svg()
+    study.report(tmp_path / "validation.html", on=check)
+    page = (tmp_path / "validation.html").read_text()
+    assert "321 people" in page and "too low" in page
