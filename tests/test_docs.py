@@ -1,19 +1,24 @@
 """The docs' examples run, and their links lead somewhere."""
 
 import re
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 from lifelines.datasets import load_lung
 from torch import nn
 
-from kernet_core.cli import kernet
+from scripts.make_guides import (
+    GUIDES,
+    ROOT,
+    commands,
+    pictures,
+    run_command,
+    run_python,
+    with_fresh_output,
+)
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -22,7 +27,7 @@ def blocks(page, language):
 
 
 def pages_with(language):
-    having = [page for page in PAGES if blocks(page, language)]
+    having = [page for page in PAGES if blocks(page, language) and page not in GUIDES]
     return pytest.mark.parametrize("page", having, ids=lambda page: page.name)
 
 
@@ -48,7 +53,7 @@ def files(tmp_path, monkeypatch, clinic):
 def usual_names():
     """What the reference's example of the estimator defines. The other pages go on from there."""
     names = {"nn": nn, "pd": pd}
-    exec(blocks(ROOT / "docs" / "python.md", "python")[1], names)
+    run_python(blocks(ROOT / "docs" / "python.md", "python")[1], names)
     return names | {"X_new": names["X_test"], "y_new": names["y_test"]}
 
 
@@ -56,19 +61,33 @@ def usual_names():
 def test_python_examples_run(page, files, usual_names):
     names = {} if page.name == "README.md" else dict(usual_names)
     for block in blocks(page, "python"):
-        exec(compile(block, page.name, "exec"), names)
+        run_python(block, names)
     assert (names["model"] if "model" in names else names["study"].model).n_features_in_ > 0
 
 
 @pages_with("sh")
 def test_commands_run(page, files):
-    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
-        words = shlex.split(re.sub(r"--scheduler \S+", "", line), comments=True)
+    for line in commands("".join(blocks(page, "sh"))):
+        words = line.split()
         if words[:1] == ["make"]:
             assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
         elif words[:1] == ["kernet"] and words[1] != "app":
-            result = CliRunner().invoke(kernet, words[1:])
-            assert result.exit_code == 0, (line, result.output)
+            assert run_command(re.sub(r"--scheduler \S+", "", line)), line
+
+
+def without_figures(text):
+    """A fit's digits differ between machines, and a table's spacing follows them."""
+    return [line.split() for line in re.sub(r"\d+([.,]\d+)*", "0", text).splitlines()]
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_guides_show_what_they_print(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shown = page.read_text()
+    fresh = with_fresh_output(shown)
+    assert without_figures(fresh) == without_figures(shown), "Run python scripts/make_guides.py"
+    drawn = pictures(fresh).values()
+    assert drawn and all("<svg" in picture for picture in drawn)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
