@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from kernet_core.analysis.predict.predictor import column_at
 from kernet_core.charts.causes import cause_text
 from kernet_core.charts.tables import with_detail
-from kernet_core.charts.wording import MISSING, horizon_text, time_text
+from kernet_core.charts.wording import MISSING, horizon_text, percent_text, time_text
+from kernet_core.data.levels import level_label
 from kernet_core.phrases import counted
 from kernet_core.storage.context import context_of
 
@@ -77,8 +79,42 @@ def totals_table(run: "PredictionRun", plain: bool = False) -> pd.DataFrame:
 
 
 def totals_lines(run: "PredictionRun") -> list[str]:
-    active = f"{run.overall['active'].iloc[0]:,} still active. Expected, with 95% intervals:"
-    return [active, totals_table(run, plain=True).to_string(index=False), *coverage_sentences(run)]
+    """Risks from time zero add up to nothing that could happen to records already under way."""
+    if column := run.unused_time:
+        return [
+            f"Risks count from time zero, although the file has '{column}'. For records already "
+            "under way, add --given. That also gives the events to expect."
+        ]
+    active = f"{run.overall['active'].iloc[0]:,}"
+    lines = [f"{active} still active. Expected, with 95% intervals:"]
+    if not run.from_now:
+        lines = [
+            "Risks count from time zero. For records already under way, add --given.",
+            f"Expected among {active} new records, with 95% intervals:",
+        ]
+    return [*lines, totals_table(run, plain=True).to_string(index=False), *coverage_sentences(run)]
+
+
+def list_lines(run: "PredictionRun", count: int = 5) -> list[str]:
+    """The head of the list."""
+    top, horizon = run.ranking.explained(run.predictor, count), run.request.at[0]
+    figures = (top[column_at(what, horizon)] for what in ("risk", "lower", "upper"))
+    lines = [
+        f"{rank}. {level_label(key)}: {'at least ' * bool(np.isnan(high))}{percent_text(risk)} "
+        f"({interval_text(low, high)}). {reasons}"
+        for rank, key, reasons, risk, low, high in zip(
+            top["rank"], top.iloc[:, 0], top["reasons"], *figures, strict=True
+        )
+    ]
+    within = within_text(horizon, context_of(run.groups.model).unit, run.from_now)
+    return [f"First on the list, with the risk {within}:", *lines] if lines else []
+
+
+def interval_text(lower: float, upper: float) -> str:
+    """A risk that is "at least" has no upper limit."""
+    if np.isnan(upper):
+        return "" if np.isnan(lower) else f"from {percent_text(lower)}"
+    return f"{percent_text(lower)} to {percent_text(upper)}"
 
 
 def backtest_verdict(found: "Backtest") -> str:
@@ -105,7 +141,7 @@ def hits_sentences(found: "Backtest") -> list[str]:
     return [
         f"The top {line['listed']:,} had {counted(round(line['actual']), 'event')} "
         f"{within_text(line['horizon'], found.unit)}, where {amount_text(line['expected'])} were "
-        f"expected. As many taken at random would have had {amount_text(line['at_random'])}."
+        f"expected. A random {line['listed']:,} would have had {amount_text(line['at_random'])}."
         for line in found.top.to_dict("records")
     ]
 

@@ -71,7 +71,7 @@ def predict(model: Path, file: str, output: Path, **options: Any) -> None:
       kernet predict churn.kernet customers.csv --at 3 --given tenure --top 100 -o calls.csv
       kernet predict churn.kernet folder/ --at 3,6 --scheduler tcp://HOST:8786 -o scores.parquet
     """
-    from kernet_core.charts.forecasts import totals_lines
+    from kernet_core.charts.forecasts import list_lines, totals_lines
     from kernet_core.storage.exports import table_format
     from kernet_core.workflow.predict import predict_to_file
 
@@ -81,7 +81,6 @@ def predict(model: Path, file: str, output: Path, **options: Any) -> None:
         groups = open_model(model)
         with runtime.scoring_threads() as threads:
             run = predict_to_file(groups, file, output, options, show, threads)
-    lines = [*context_of(groups.model).origin.caveats, *totals_lines(run), *run.summary()]
-    if not run.from_now:
-        lines.append("Risks count from time zero. For records already under way, add --given.")
+    head = list_lines(run) if options["top"] else []
+    lines = [*context_of(groups.model).origin.caveats, *totals_lines(run), *head, *run.summary()]
     click.echo("\n".join([*lines, f"Wrote {output}"]))

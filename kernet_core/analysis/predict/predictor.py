@@ -25,6 +25,7 @@ from kernet_core.models.kernet.net import row_blocks
 from kernet_core.storage.context import context_of
 
 N_LEADING = 3
+NO_MEDIAN = "median not reached"
 BLANK_VALUE = "the value is blank or no number, and counts as 0"
 _BATCH_CELLS = 2**17
 _LEADING = [f"{what}_{n + 1}" for n in range(N_LEADING) for what in ("cluster", "share")]
@@ -172,7 +173,7 @@ class Predictor:
             f"blank past the training follow-up ({end})": blank,
             "few similar records remain by the last horizon": thins_out
             & (covered == max(horizons)),
-            "median not reached": np.isinf(numbers["median"]),
+            NO_MEDIAN: np.isinf(numbers["median"]),
         }
 
     def _copied(self, frame: pd.DataFrame, results: dict[str, Any]) -> dict[str, Any]:

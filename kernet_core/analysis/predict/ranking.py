@@ -12,6 +12,7 @@ from kernet_core.arrays import Floats, Ints
 
 USUAL_TOP = 100
 AMPLE_RECORDS = 40
+_LOWERED = "ranked below its risk, which rests on few records"
 MOST_EXPLAINED = 1_000
 """Reasons take a few hundred forecasts each, so a longer list has them for its head only."""
 
@@ -32,13 +33,18 @@ class Ranking:
         thin = np.flatnonzero((forecasts.evidence < AMPLE_RECORDS) & (most != 0))
         average = _average_risk(predictor, active.elapsed[thin])
         priority[thin] = cautious_risk(priority[thin], forecasts.evidence[thin], average)
+        lowered = priority < active.risks[:, 0]
         priority *= active.units
         if active.value is not None:
             priority *= np.nan_to_num(active.value)
         best = _highest(priority, most)
         rows, columns = forecasts.counted[best], predictor.groups.model.encoding_.columns
         features = forecasts.features.iloc[rows][columns]
-        return cls(forecasts.table.iloc[rows], features, active.elapsed[best], priority[best])
+        table = forecasts.table.iloc[rows]
+        notes = table["note"].astype(str)
+        marked = (notes + f"; {_LOWERED}").str.removeprefix("; ")
+        table = table.assign(note=notes.mask(lowered[best], marked))
+        return cls(table, features, active.elapsed[best], priority[best])
 
     @classmethod
     def merged(cls, parts: list["Ranking"], most: int | None) -> "Ranking":

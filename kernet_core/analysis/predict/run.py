@@ -20,7 +20,7 @@ from kernet_core.analysis.predict.levels import (
     unseen_levels,
 )
 from kernet_core.analysis.predict.matching import Headers, status_column
-from kernet_core.analysis.predict.predictor import BLANK_VALUE, Predictor
+from kernet_core.analysis.predict.predictor import BLANK_VALUE, NO_MEDIAN, Predictor
 from kernet_core.analysis.predict.ranking import Ranking
 from kernet_core.analysis.predict.request import Request
 from kernet_core.analysis.predict.sources import Source
@@ -161,6 +161,13 @@ class PredictionRun:
         return Ranking.merged(self._rankings, self.most_ranked)
 
     @property
+    def unused_time(self) -> str | None:
+        """The column by which the records seem to be under way, if risks count from time zero."""
+        outcome = context_of(self.groups.model).origin.outcome
+        present = (name for name in (*outcome.time, outcome.start) if name in self.headers.names)
+        return None if self.from_now else next(present, None)
+
+    @property
     def unseen(self) -> list[UnseenLevels]:
         return unseen_levels(self.groups.model.encoding_, self._unseen, self.n_rows)
 
@@ -178,10 +185,12 @@ class PredictionRun:
         status = status_column(context_of(self.groups.model).origin.outcome)
         if status and status not in self.headers.names:
             lines.append(f"The file has no '{status}', so everyone is taken to be active.")
+        # Most medians are not reached, which matters only to those who read that column.
+        unremarkable = ("", SUPPORTED, NO_FORECAST, NO_MEDIAN if self.request.top else "")
         lines += [
             f"{counted(count, 'row')}: {reason}."
             for reason, count in self.remarks.most_common()
-            if count and reason not in ("", SUPPORTED, NO_FORECAST)
+            if count and reason not in unremarkable
         ]
         return lines + self.differences()
 

@@ -74,7 +74,9 @@ def test_thin_evidence_is_flagged_and_ranks_below_its_risk(found):
     thin = ranked["similar_records"] < 30
     assert 0 < thin.sum() < len(ranked)
     assert "ok" not in set(ranked.loc[thin, "support"])
-    assert ranked.loc[ranked["similar_records"] > 80, "risk_30"].is_monotonic_decreasing
+    lowered = ranked["note"].str.contains("ranked below its risk")
+    assert 0 < lowered.sum() < len(ranked) / 2
+    assert ranked.loc[~lowered, "risk_30"].is_monotonic_decreasing
     by_risk = ranked["risk_30"].rank(ascending=False)
     assert ranked["rank"][thin].mean() > by_risk[thin].mean()
 
@@ -203,7 +205,14 @@ def test_the_command_writes_the_list_that_python_gives(study, clinic_file, tmp_p
     assert list(written) == list(expected)
     assert written["reasons"].tolist() == expected["reasons"].tolist()
     np.testing.assert_allclose(written["value_at_risk_90"], expected["value_at_risk_90"])
-    assert repr(made) in said
+    assert set(repr(made).splitlines()) <= set(said.splitlines())
+    assert f"1. {expected['patient_id'].iloc[0]}: " in said
+
+
+def test_no_total_from_time_zero_is_told_for_records_that_are_under_way(kernet, rows):
+    assert "Expected" not in repr(predicted(kernet, rows))
+    assert repr(predicted(kernet, rows)).startswith("Risks count from time zero, although")
+    assert "among 900 new records" in repr(predicted(kernet, rows.drop(columns=["days", "status"])))
 
 
 def test_the_interval_covers_the_events_that_follow_in_simulation():

@@ -9,6 +9,7 @@ import streamlit as st
 from kernet_core.analysis.predict.predictor import column_at
 from kernet_core.analysis.predict.run import PredictionRun
 from kernet_core.charts.causes import cause_text
+from kernet_core.charts.forecasts import interval_text
 from kernet_core.charts.wording import percent_text, time_text
 from kernet_core.data.levels import level_label
 from kernet_core.ui.widgets.cards import preview
@@ -19,7 +20,7 @@ def list_view(top: pd.DataFrame, run: PredictionRun, unit: str) -> tuple[Any, di
     horizons, risks, key = run.request.at, run.predictor.risk_columns, top.columns[0]
     lower, upper = (top[column_at(what, horizons[0])] for what in ("lower", "upper"))
     shown = preview(top, len(top)).reset_index(drop=True)
-    shown[lower.name] = list(map(_interval_text, lower, upper))
+    shown[lower.name] = list(map(interval_text, lower, upper))
     labels = {
         "time_survived": "Time so far",
         lower.name: "95% interval",
@@ -48,9 +49,3 @@ def list_view(top: pd.DataFrame, run: PredictionRun, unit: str) -> tuple[Any, di
     columns: dict[str, Any] = {n: labels.get(n, n.replace("_", " ").capitalize()) for n in results}
     columns["support"] = st.column_config.TextColumn("Support", width=110)
     return styled, columns
-
-
-def _interval_text(lower: float, upper: float) -> str:
-    if np.isnan(upper):
-        return "" if np.isnan(lower) else f"from {percent_text(lower)}"
-    return f"{percent_text(lower)} to {percent_text(upper)}"
