@@ -102,10 +102,11 @@ def print_update() -> None:
         later.features.iloc[known], y[known], later.rates, later.shapes, later.times
     )
     before = study_of(earlier, groups=N_GROUPS)
-    for name, options in {
+    ways: dict[str, dict[str, object]] = {
         "afresh": {"groups": N_GROUPS},
         "--update": {"update": before.model},
-    }.items():
+    }
+    for name, options in ways.items():
         after = study_of(later, seed=1, **options)
         moved = after.groups.assign(earlier.features) != before.groups.assign(earlier.features)
         rows.append((name, f"{moved.mean():.1%}"))

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import kernet_core as kc
-from kernet_core.storage.model_file import to_bytes
 from kernet_core.storage.context import context_of
+from kernet_core.storage.model_file import to_bytes
 
 FOLDER = Path(__file__).parent
 EXPECTED = json.loads((FOLDER / "version1.json").read_text())
