@@ -8,7 +8,6 @@ import click
 from kernet_core.cli import options as shared
 from kernet_core.cli import runtime
 from kernet_core.cli.models import open_model
-from kernet_core.storage.context import context_of
 
 
 def matching_options(command: Any) -> Any:
@@ -72,6 +71,7 @@ def predict(model: Path, file: str, output: Path, **options: Any) -> None:
       kernet predict churn.kernet folder/ --at 3,6 --scheduler tcp://HOST:8786 -o scores.parquet
     """
     from kernet_core.charts.forecasts import list_lines, totals_lines
+    from kernet_core.storage.context import context_of
     from kernet_core.storage.exports import table_format
     from kernet_core.workflow.predict import predict_to_file
 
