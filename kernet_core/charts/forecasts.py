@@ -22,7 +22,7 @@ def amount_text(amount: float) -> str:
     """An expected count or value. A tenth matters only in a small one."""
     if np.isnan(amount):
         return MISSING
-    return f"{amount:,.0f}" if abs(amount) >= 10 or amount % 1 == 0 else f"{amount:.1f}"
+    return f"{amount:,.0f}" if abs(amount) >= 9.95 or amount % 1 == 0 else f"{amount:.1f}"
 
 
 def within_text(horizon: float, unit: str, from_now: bool = True) -> str:
