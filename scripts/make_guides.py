@@ -44,7 +44,7 @@ def run_command(line: str) -> str:
     """What the command prints. `kernet` runs in this process, to import torch only once."""
     program, *arguments = shlex.split(line, comments=True)
     if program != "kernet":
-        return subprocess.check_output(line, shell=True, encoding="utf-8-sig")
+        return subprocess.check_output([program, *arguments], encoding="utf-8")
     return (
         CliRunner().invoke(kernet, arguments, catch_exceptions=False, standalone_mode=False).output
     )
