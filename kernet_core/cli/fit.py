@@ -10,7 +10,6 @@ from kernet_core.cli import runtime
 from kernet_core.cli.inspect import describe
 from kernet_core.errors import SettingError
 from kernet_core.progress import Tracker
-from kernet_core.storage.context import context_of
 
 if TYPE_CHECKING:
     from kernet_core.analysis.groups.grouping import Groups
@@ -102,7 +101,8 @@ def fit(file: str, output: Path, report: Path | None, **options: Any) -> None:
             Tracker(show, "Writing the report").report(0.7)
             study.report(report)
     describe(study.design)
-    lines = [f"{fitted.sentence} It has {_size(groups)}.", study.verdict.sentence]
+    lines = [fitted.sentence, f"The model has {_size(groups)}."]
+    lines += filter(None, [study.verdict.on_outcomes, study.verdict.on_recurrence])
     click.echo("\n".join([*lines, *([study.accuracy.verdict] if report else [])]))
     click.echo(f"Wrote {' and '.join(str(path) for path in (output, report) if path)}")
 
@@ -111,6 +111,7 @@ def _fit_partitions(file: str, output: Path, training: "Training", options: dict
     runtime.import_models()
     from kernet_core.analysis.distributed.running import draw_sample, fit_from_sample
     from kernet_core.analysis.training import Fit
+    from kernet_core.storage.context import context_of
     from kernet_core.storage.model_file import save
     from kernet_core.workflow.train import prepare_for
 

@@ -14,7 +14,6 @@ from kernet_core.cli.models import open_model
 from kernet_core.cli.predict import matching_options
 from kernet_core.errors import NotComputable, SettingError
 from kernet_core.progress import Tracker
-from kernet_core.storage.context import context_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
 @click.option(
     "--top", type=click.IntRange(1), metavar="N", help="With --since, count the hits in the top N."
 )
+@click.option("--value", metavar="COL", help="With --since, rank by risk times this column.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 @shared.report_option
 @shared.outcome_options
@@ -62,9 +62,9 @@ def validate(model: Path, file: str, report: Path | None, as_json: bool, **optio
     if options["since"]:
         _look_back(model, file, as_json, options | {"report": report})
         return
-    if options["top"]:
-        raise SettingError("--top counts the hits of a forecast from a given day. Add --since.")
-    options = {name: options[name] for name in options.keys() - {"since", "top", "accept"}}
+    if options["top"] or options["value"]:
+        raise SettingError("--top and --value rank a forecast from a given day. Add --since.")
+    options = {name: options[name] for name in options.keys() - {"since", "top", "value", "accept"}}
     with runtime.progress_bar("Reading") as show:
         groups = open_model(model)
         from kernet_core.workflow import validate as workflow
@@ -106,6 +106,7 @@ def _findings(validation: "Validation", groups: "Groups") -> list[str]:
     from kernet_core.analysis.groups.findings import Findings
     from kernet_core.analysis.predict.drift import drift_sentences
     from kernet_core.charts.causes import cause_text
+    from kernet_core.storage.context import context_of
 
     cohort, accuracy = validation.cohort, validation.accuracy
     caveats = dict.fromkeys([*cohort.caveats, *context_of(groups.model).origin.caveats])

@@ -50,16 +50,17 @@ def replication(rows: Population, sets: ClusterSets, cause: object = None) -> Re
     except NotComputable as reason:
         return Replication(False, f"The groups are untested in the {rows.label}. {reason}")
     result, p_value = f"{name} χ² = {test.statistic:.1f} on {test.degrees} df", test.p_value
+    where, p = f"in the {rows.label}", "p"
     if rows.fold_of is not None:
-        result += ", halved because the refits share rows"
+        where, p = "out of sample", "adjusted p"
         p_value = float(chdtrc(test.degrees, test.statistic / _SHARED_ROWS))
-    result += ", p < 0.001" if p_value < 0.001 else f", p = {p_value:.3f}"
+    result += f", {p} < 0.001" if p_value < 0.001 else f", {p} = {p_value:.3f}"
     if not p_value < SIGNIFICANCE:
-        sentence = f"The groups' differences could be chance in the {rows.label} ({result})."
+        sentence = f"The groups' differences could be chance {where} ({result})."
     elif cause_position(y.causes, cause) == 0 and not _keeps_order(rows, sets):
-        sentence = f"The groups differ in the {rows.label} ({result}), but in another order."
+        sentence = f"The groups differ {where} ({result}), but in another order."
     else:
-        sentence = f"The groups' outcomes differ in the {rows.label} too ({result})."
+        sentence = f"The groups' outcomes differ {where} too ({result})."
         return Replication(True, sentence, p_value)
     return Replication(False, f"{sentence} Do not report them as findings.", p_value)
 

@@ -125,6 +125,7 @@ def _ranked(analysis: Analysis, table: Table, prediction: Prediction) -> int:
     risk = f"risk{of_cause} {within_text(run.request.at[0], unit, run.from_now)}"
     basis = f"{risk}, times {run.request.value}" if run.request.value else risk
     card = st.card(literal(f"Still event-free, ranked by {basis}"), help=_LIST, height="content")
+    card.caption("A record with thin evidence ranks lower than its risk alone would put it.")
     bar = card.container(horizontal=True, vertical_alignment="bottom")
     count = bar.number_input("Top", 1, MOST_EXPLAINED, step=10, key=key, width=150)
     inputs = ("top", table.digest, analysis.groups, run.request, count)
