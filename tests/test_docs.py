@@ -76,8 +76,12 @@ def test_commands_run(page, files):
 
 
 def without_figures(text):
-    """A fit's digits differ between machines, and a table's spacing follows them."""
-    return [line.split() for line in re.sub(r"\d+([.,]\d+)*", "0", text).splitlines()]
+    """A fit's digits differ between processors, and so do a table's spacing and whose reasons
+    come first in a list.
+    """
+    text = re.sub(r"\d+([.,]\d+)*", "0", text)
+    text = re.sub(r"[\w ]+ = \S+ \(\+0 points?\)", " reason", text)
+    return [line.split() for line in text.splitlines()]
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
@@ -88,6 +92,20 @@ def test_guides_show_what_they_print(page, tmp_path, monkeypatch):
     assert without_figures(fresh) == without_figures(shown), "Run python scripts/make_guides.py"
     drawn = pictures(fresh).values()
     assert drawn and all("<svg" in picture for picture in drawn)
+
+
+def test_the_churn_guides_counts_are_those_of_its_exports(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs" / "guide-churn.md"
+    run_python(blocks(page, "python")[0], {})
+    then, later = (
+        pd.read_csv(f"{month}.csv").groupby("customer_id")["cancel_date"].count() > 0
+        for month in ("october", "january")
+    )
+    active, shown = then.index[~then], "".join(blocks(page, "text"))
+    assert f"{len(then):,} people" in shown and f"{then.sum():,} events" in shown
+    assert f"{len(active):,} still active" in shown
+    assert f"there were {later[active].sum():,}." in shown
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
