@@ -52,7 +52,7 @@ class Description:
     precision: Number
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verdict:
     """Whether the groups' outcomes differ and whether the groups recur, with a sentence on each."""
 
@@ -69,6 +69,9 @@ class Verdict:
     @property
     def sentence(self) -> str:
         return f"{self.on_outcomes} {self.on_recurrence}".strip()
+
+    def __repr__(self) -> str:
+        return self.sentence
 
 
 @dataclass(frozen=True)

@@ -80,3 +80,12 @@ def test_charts_and_the_report_show_a_validations_own_rows(study, clinic_file, t
     study.report(tmp_path / "validation.html", on=check)
     page = (tmp_path / "validation.html").read_text()
     assert "321 people" in page and "too low" in page
+
+
+def test_results_print_as_words_and_tables(study):
+    by_sex = study.by("sex")
+    assert repr(study.verdict) == study.verdict.sentence
+    assert "'female', 'male'" in repr(by_sex)
+    for result in (study.rules, by_sex.effects()):
+        sentence, _, *lines = repr(result).splitlines()
+        assert sentence == result.sentence and len(lines) == len(result.table)

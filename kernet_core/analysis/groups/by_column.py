@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MAX_LEVELS = 6
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Effects:
     """A row per group and level, everyone first, and the test that the ratios are all alike."""
 
@@ -32,8 +32,11 @@ class Effects:
     interaction_p: float
     sentence: str
 
+    def __repr__(self) -> str:
+        return f"{self.sentence}\n{self.table.round(3).to_string(index=False)}"
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class ByColumn:
     """`codes` holds each row's level, or -1 for a blank, and `labels` its set.
 
@@ -47,7 +50,7 @@ class ByColumn:
     labels: Ints
     randomised: bool
     cautions: tuple[str, ...]
-    _outcomes: dict[int | None, Observed] = field(default_factory=dict, repr=False)
+    _outcomes: dict[int | None, Observed] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -99,6 +102,10 @@ class ByColumn:
         table = pd.concat(tables, keys=names, names=["name"]).reset_index(0).reset_index(drop=True)
         p = interaction_p(ratios[1:]) if self.findings.rows.unseen else np.nan
         return Effects(table, p, self._sentence(p))
+
+    def __repr__(self) -> str:
+        split = f"The groups by '{self.column}': {quoted_list(list(self.levels))}."
+        return "\n".join([f"{split} .effects() gives the hazard ratios.", *self.cautions])
 
     def _codes_in(self, group: int | None) -> Ints:
         return self.codes if group is None else np.where(self.labels == group, self.codes, -1)

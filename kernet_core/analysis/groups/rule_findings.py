@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from kernet_core.analysis.training import Fit
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RuleFindings:
     """`leaves` counts the `rows` at each leaf, and those `agreeing` with the model's group.
 
@@ -87,6 +87,9 @@ class RuleFindings:
             + f" No short rule leads to {', '.join(missed)}." * bool(missed)
             + _CROSS_FITTED * self.cross_fitted
         )
+
+    def __repr__(self) -> str:
+        return f"{self.sentence}\n{self.table.to_string(index=False)}"
 
 
 _CROSS_FITTED = (
