@@ -147,6 +147,12 @@ class _Plan:
         notes += [rule.note for _, rule in rules.values() if rule.note]
         proven = Conventions.of(as_text, ReadOptions(), grid.separator)
         numbers = {name: rule for name, (_, rule) in rules.items() if isinstance(rule, NumberRule)}
+        for name in numbers if grid.hides_percent else ():
+            if written.earlier.units.get(name) == "%" and not numbers[name].units[1:]:
+                raise FileError(
+                    f"The column '{name}' held percentages in training, and in an .xls or .xlsb "
+                    "file 45% cannot be told from 0.45. Save it as .xlsx or CSV."
+                )
         precedent = EarlierFile(
             grid.separator,
             tuple(sorted(proven.decimal_marks)),

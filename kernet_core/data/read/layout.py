@@ -28,7 +28,7 @@ class Grid:
 
     `names` is blank for an unnamed column. A column is text, or has the type that its source
     stores. `typed` holds the positions of those that mix text with stored numbers, whose decimal
-    points prove nothing about the file.
+    points prove nothing about the file. With `hides_percent`, a cell that shows 45% comes as 0.45.
     """
 
     names: list[str]
@@ -39,6 +39,7 @@ class Grid:
     sheets: tuple[str, ...] = ()
     sheet: str | None = None
     only_data: bool = False
+    hides_percent: bool = False
     labels: dict[str, str] = field(default_factory=dict)
 
 

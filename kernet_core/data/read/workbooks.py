@@ -29,7 +29,7 @@ _MIN_DAYS_TO_JUDGE = 8
 
 
 def read_workbook(source: Source, sheet: str | None) -> Grid:
-    chosen, sheets, astray = _open_sheet(source, sheet)
+    chosen, sheets, astray, binary = _open_sheet(source, sheet)
     source.check_shape(chosen.height, chosen.width)
     cells: list[list[Any]] = chosen.to_python(preserve_errors=True)
     merges = _merges(chosen)
@@ -71,15 +71,16 @@ def read_workbook(source: Source, sheet: str | None) -> Grid:
         typed=frozenset(typed),
         sheets=sheets,
         sheet=chosen.name,
+        hides_percent=binary,
     )
 
 
 def _open_sheet(
     source: Source, sheet: str | None
-) -> tuple[CalamineSheet, tuple[str, ...], list[str]]:
-    """The sheet, the names of all, and the far-off cells that were taken out of it."""
+) -> tuple[CalamineSheet, tuple[str, ...], list[str], bool]:
+    """The sheet, the names of all, the far-off cells taken out, and whether it is XLS or XLSB."""
     with source.open() as file:
-        shown, is_ods = Shown(file), False
+        shown, is_ods, binary = Shown(file), False, True
         if file.read(4) == ZIP:
             members = zipfile.ZipFile(file).infolist()
             if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
@@ -88,6 +89,7 @@ def _open_sheet(
             limits.check_bytes(source.name, size, limits.MAX_UNPACKED_WORKBOOK_BYTES, unpacked=True)
             shown = as_shown(file)
             is_ods = any(member.filename == "content.xml" for member in members)
+            binary = any(member.filename == "xl/workbook.bin" for member in members)
         shown.file.seek(0)
         workbook = CalamineWorkbook.from_filelike(shown.file)
     sheets = tuple(workbook.sheet_names)
@@ -100,7 +102,7 @@ def _open_sheet(
     candidates = (workbook.get_sheet_by_name(name, load_merged_cells=not is_ods) for name in names)
     # A cover sheet or a codebook often comes first, and the data is the largest.
     chosen = max(candidates, key=lambda found: found.height * found.width)
-    return chosen, sheets, shown.astray.get(chosen.name, [])
+    return chosen, sheets, shown.astray.get(chosen.name, []), binary
 
 
 def _merges(sheet: CalamineSheet) -> list[tuple[range, range]]:

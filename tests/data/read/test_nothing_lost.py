@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import struct
 import tracemalloc
 import zipfile
 
@@ -299,3 +300,37 @@ def test_one_number_that_happens_to_be_a_sum_proves_nothing():
 
 def test_a_control_character_in_every_row_is_still_text():
     assert column(["II\x02", "I\x02"] * 50) == ["II\x02", "I\x02"] * 50
+
+
+def binary_workbook(name, number):
+    """An XLSB file with a header and one cell."""
+
+    def record(kind, body=b""):
+        return bytes([kind, 1, len(body)] if kind > 127 else [kind, len(body)]) + body
+
+    def text(words):
+        return struct.pack("<I", len(words)) + words.encode("utf-16-le")
+
+    cells = record(0, bytes(17)) + record(6, bytes(8) + text(name))
+    cells += record(0, b"\1" + bytes(16)) + record(5, bytes(8) + struct.pack("<d", number))
+    sheet = record(0x81) + record(0x94, struct.pack("<4I", 0, 1, 0, 0)) + record(0x91) + cells
+    listing = record(0x9C, bytes(8) + text("r") + text("data")) + record(0x90) + record(0x9D)
+    links = '<Relationships><Relationship Id="r" Target="worksheets/a.bin"/></Relationships>'
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("xl/workbook.bin", listing)
+        archive.writestr("xl/_rels/workbook.bin.rels", links)
+        archive.writestr("xl/worksheets/a.bin", sheet + record(0x92) + record(0x82))
+    return Upload("new", buffer.getvalue())
+
+
+def test_a_binary_workbook_cannot_feed_a_column_of_percentages():
+    new = binary_workbook("share", 0.45)
+    assert load_table(new, load("share,n\n0.3,1\n").options).frame["share"].tolist() == [0.45]
+    with pytest.raises(FileError, match=r"45% cannot be told from 0\.45"):
+        load_table(new, load("share,n\n30%,1\n").options)
+
+
+@pytest.mark.parametrize("never", ["2999-01-01", "31/12/2999"])
+def test_a_date_in_2999_is_a_blank(never):
+    table = load("n,end\n" + f"1,2024-01-31\n2,{never}\n" * 10)
+    assert table.frame["end"].isna().sum() == 10 and not table.strays
