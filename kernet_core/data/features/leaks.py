@@ -26,7 +26,11 @@ def find_leaks(columns: dict[str, Column], y: Outcome, n_tried: int) -> dict[str
     for name, column in columns.items():
         if column.is_scale and (quiet := judge.endpoint(column.values)) is not None:
             leaks[name] = "it is the time of another event during the follow-up"
-            flags = [flag for flag, other in columns.items() if judge.is_flag(other, quiet)]
+            flags = [
+                flag
+                for flag, other in columns.items()
+                if judge.is_flag(other, quiet) or _accompanies(flag, other, column)
+            ]
             leaks |= dict.fromkeys(flags, f"it is the status that goes with '{name}'")
         elif reason := judge.reason(column, named_like_aftermath(name)):
             leaks.setdefault(name, reason)
@@ -35,6 +39,14 @@ def find_leaks(columns: dict[str, Column], y: Outcome, n_tried: int) -> dict[str
         if name not in leaks and judge.tracks_time(columns[name], 0.7):
             leaks[name] = "it builds up over the follow-up time"
     return leaks
+
+
+def _accompanies(name: str, column: Column, time: Column) -> bool:
+    """Whether levels describe another event: by their name, or by being filled just when its
+    time is. A later event, such as death after a relapse, leaves no other trace in the values.
+    """
+    together = time.blank.mean() > 0.2 and (column.blank == time.blank).all()
+    return not column.is_scale and bool(together or named_like_aftermath(name))
 
 
 def find_endings(columns: dict[str, Column], y: Outcome) -> dict[str, str]:

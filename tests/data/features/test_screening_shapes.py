@@ -169,3 +169,13 @@ def test_leaks_are_found_among_thousands_of_columns():
     frame = observed(rng.exponential(500 * np.exp(genes["g0"])), rng.uniform(0, 900, 200))
     leaks = {"a": frame.time / 30, "b": frame.event * 2, "c": genes["g1"].where(frame.event)}
     assert list(excluded(pd.concat([genes, frame], axis=1).assign(**leaks))) == list(leaks)
+
+
+def test_what_describes_another_endpoint_leaves_with_its_time():
+    frame, when, happened = illness_and_death(1000)
+    kinds = pd.Series(list("vwxyz") * 200).where(happened)
+    assert set(excluded(frame.assign(a=when.where(happened), b=kinds))) == {"a", "b"}
+    # Most deaths come without the illness, so the flag says little about the status.
+    frame["dead"] = np.arange(1000) % 3 > 0
+    later = frame.assign(a=frame.time, time=when, event=happened)
+    assert set(excluded(later)) == {"a", "dead"}
