@@ -21,6 +21,8 @@ _NO_EVENT_FLAG = re.compile(
     r"|\b(alive|living|active|retained|renewed|surviv(ed|or|ing)|ongoing|free|stayed|still)\b"
     r"|\bcurrent$|\b(susp|suspen(ded|sion)s?|run ?out|unfailed|running|working|intact)\b"
     r"|\b(withdrawn|in service|lost to)\b"
+    r"|\b(viv[oa]s?|vivante?|en vie|survie|lebt|lebend|(über|ueber)lebt|in leven|am leben"
+    r"|levend|acti[fv]|a[ck]tiv[oa]?|attiv[oa]|actief)\b"
 )
 
 _STILL_AT_RISK = re.compile(

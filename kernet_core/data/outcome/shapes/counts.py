@@ -18,6 +18,7 @@ _SURELY = re.compile(
 _PERHAPS = re.compile(
     rf"^((n|no|num|number|count)( of)? )?({_UNITS}|items|devices|records|rows)( count)?$"
     rf"|^(n|num|number|frequency|(case )?weights?|wt|w|qty|quantity|size|total)$"
+    r"|^(menge|stück|häufigkeit|aantal|antal|nombre|quantité|cantidad|frecuencia|quantidade)$"
     rf"|^{_SURELY.pattern}$"
 )
 _MAX_COLUMNS = 12
@@ -40,7 +41,7 @@ def count_question(glimpse: Glimpse) -> Question | None:
         if (
             surely
             or _survivors_in_bulk(counts, ended, named)
-            or (named and _tallied(glimpse, name))
+            or (not records.definition.id and _tallied(glimpse, name, 6 if named else 12))
         ):
             return _question(glimpse, name, counts, ended)
     return None
@@ -69,15 +70,16 @@ def _survivors_in_bulk(counts: Floats, ended: Bools, named: bool) -> bool:
     ):
         return False
     singly = (failures == 1).mean() >= 0.85 and np.median(survivors) > 1
-    return bool((singly or named) and survivors.mean() >= 4 * failures.mean())
+    dwarfed = np.median(survivors) >= 5 * failures.max() and len(survivors) <= len(failures) / 3
+    return bool((singly or dwarfed or named) and survivors.mean() >= 4 * failures.mean())
 
 
-def _tallied(glimpse: Glimpse, name: str) -> bool:
-    """No two rows are alike in the other columns, though by chance many would be."""
+def _tallied(glimpse: Glimpse, name: str, least: int) -> bool:
+    """No two rows are alike in the other columns, though by chance at `least` so many would be."""
     if glimpse.frame.shape[1] > _MAX_COLUMNS:
         return False
     others = glimpse.frame.take(glimpse.rows).drop(columns=name)
     codes = np.column_stack([pd.factorize(column)[0] for _, column in others.items()])
     shuffled = np.random.default_rng(0).permuted(codes, axis=0)
     real, by_chance = (pd.DataFrame(table).duplicated().sum() for table in (codes, shuffled))
-    return bool(real == 0 and by_chance >= 6)
+    return bool(real == 0 and by_chance >= least)

@@ -43,9 +43,9 @@ def stacked_endpoints(glimpse: Glimpse, shared: Sharing, by_name: bool) -> Quest
         times.flat[cells] = glimpse.records.given.time[rows]
         named = named or bool(_ENDPOINTS & set(map(level_key, kinds)))
         longest = times[:, np.nanmean(times, axis=0).argmax(), None]
-        ordered = (times < longest).sum() >= 10 and (times > longest).sum() <= 0.02 * (
-            times < longest
-        ).sum()
+        shorter, longer = (times < longest).sum(), (times > longest).sum()
+        # One of two eyes may well last longer, but hardly one of many teeth.
+        ordered = shorter >= 10 and longer <= 0.02 * (len(kinds) - 1) * shorter
         if np.isnan(times).mean() < 0.3 and (named if by_name else ordered):
             return _which_endpoint(glimpse, name, shared)
     return None

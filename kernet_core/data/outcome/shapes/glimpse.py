@@ -125,12 +125,8 @@ class Glimpse:
         """Any feature's values repeat. An ID's rows lie together, or follow a pattern in time."""
         given, rows = self.records.given, shared.rows
         sizes, time = np.bincount(shared.people), given.time[rows]
-        values = self.frame[shared.column].take(rows)
-        if values.dtype.kind in "iuf":
-            # Rows that share a recoding of the time share the time too, as a person's visits do.
-            pair = pd.DataFrame({"value": values.to_numpy(float), "time": time})
-            if abs(pair.corr("spearman").to_numpy()[0, 1]) > 0.98:
-                return False
+        if self._recodes_time(shared.column, rows):
+            return False
         if holds(np.diff(shared.people) >= 0) or holds(sizes == np.median(sizes), MOST):
             return True
         if given.layout.timeline and given.start is not None:
@@ -138,7 +134,37 @@ class Glimpse:
         courses = shared.courses(time)
         ended = given.cause[rows][courses.rows] > 0
         tidy = ended[~courses.last].sum() < (1 - NEARLY_ALL) * ended.sum()
-        return bool(tidy or courses.step(time) or self.agree(shared, time))
+        if tidy or courses.step(time) or self.agree(shared, time):
+            return True
+        later, earlier = rows[courses.rows[~courses.first]], rows[courses.rows[~courses.last]]
+        starts = self.frame[self._possible_starts].take(later).astype(float)
+        return bool((starts.eq(given.time[earlier], axis=0).mean() >= MOST).any())
+
+    def _recodes_time(self, name: str, rows: Ints) -> bool:
+        """Rows that share a recoding of the time share the time too, as a person's visits do."""
+        if (values := self.frame[name].take(rows)).dtype.kind not in "iuf":
+            return False
+        time = self.records.given.time[rows]
+        pair = pd.DataFrame({"value": values.to_numpy(float, na_value=np.nan), "time": time})
+        return bool(abs(pair.corr("spearman").to_numpy()[0, 1]) > 0.98)
+
+    @cached_property
+    def _possible_starts(self) -> list[str]:
+        """The columns of numbers that come before the time, as the start of a row does."""
+        leading = self.frame[[*self.words][:_LEADING_COLUMNS]].take(self.rows)
+        numbers, time = leading.select_dtypes("number", "timedelta"), self.records.given.time
+        before = numbers.astype(float).le(time[self.rows], axis=0).mean()
+        return list(before.index[before >= NEARLY_ALL])
+
+    def share_features(self, shared: Sharing) -> bool:
+        """Whether half of the columns that vary among people are fixed within each."""
+        courses, fixed = shared.courses(shared.people.astype(float)), []
+        for name in [*self.words][:_LEADING_COLUMNS]:
+            codes = pd.factorize(self.frame[name].take(shared.rows))[0] + 1
+            varies = np.bincount(codes).max() < MOST * len(codes)
+            if varies and name != shared.column and not self._recodes_time(name, shared.rows):
+                fixed.append(holds(courses.gaps(codes.astype(float)) == 0))
+        return holds(np.array(fixed), 0.5)
 
     def agree(self, shared: Sharing, time: Floats, *others: np.ndarray) -> bool:
         """Whether each person's rows agree. Sharing a study's last day proves nothing."""

@@ -14,9 +14,12 @@ from kernet_core.survival.risk_table import RiskTable, ratio
 
 ENTRY_NAME = re.compile(
     r"entry|\b(enter(ed)?|t?start|begin|t ?0|time ?0|trunc\w*|enrol\w*|recruit\w*|consent\w*"
-    r"|inclusion|regist\w+|referr\w+|first (seen|observed)|(observed|followed) from|delay\w*)\b"
+    r"|inclusion|regist\w+|referr\w+|first (seen|observed)|(observed|followed) from|delay\w*"
+    r"|eintritt\w*|beginn|entr[ée]e|d[ée]but|entrada|ingres+o|in[ií]cio|inizio)\b"
 )
-_SURELY = re.compile(r"((late|study|delayed) )?(entry|enter|t?start|t ?0|time ?0)( time)?")
+_SURELY = re.compile(
+    r"((late|study|delayed) )?(entry|enter|t?start|t ?0|time ?0|eintritt|entr[ée]e|entrada)( time)?"
+)
 _LATEST = re.compile(r"\b(last|latest|current|period)\b")
 # What happened on the way is also bounded by the follow-up.
 _ON_THE_WAY = re.compile(
@@ -65,17 +68,21 @@ def _bounds_the_time(entry: Floats, time: Floats, ended: Bools, words: str, name
         before = (entry <= time).mean() >= NEARLY_ALL and (entry < time).mean() > 0.5
         tight = by_chance >= 4 + 3 * (entry > time).sum()
         return bool(before and (tight or _SURELY.fullmatch(words)))
+    # In whole years, some leave in the year that they enter. Another endpoint ties far more often.
+    rounded = (entry == time).sum() <= 2 * (entry == time - 1).sum()
     if (
         _ON_THE_WAY.search(words)
         or _LATEST.search(words)
-        or not ((entry >= 0) & (entry < time)).all()
+        or not (rounded and ((entry >= 0) & (entry <= time)).all())
     ):
         return False
     # Some followed from the start and the others from odd moments is the mark of an entry.
     mixed = (entry == 0).mean() > 0.1 and (entry[entry > 0] % 1 > 0).mean() > 0.9
+    # So are times that begin far from zero, as ages do.
+    marked = mixed or time.min() > time.max() / 5
     tight = by_chance >= max(10, len(time) / 20)
     return bool(
-        tight and abs(_conditional_tau(entry[ended], time[ended])) < (0.5 if mixed else 0.15)
+        tight and abs(_conditional_tau(entry[ended], time[ended])) < (0.5 if marked else 0.15)
     )
 
 

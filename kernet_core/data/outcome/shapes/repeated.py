@@ -40,7 +40,9 @@ def repeat_remarks(glimpse: Glimpse) -> list[str]:
 def _copies(glimpse: Glimpse, shared: Sharing) -> Question | None:
     given, name = glimpse.records.given, shared.column
     columns = [c[shared.rows] for c in (given.time, given.cause, given.start) if c is not None]
-    if glimpse.records.definition.id or not (shared.named and glimpse.agree(shared, *columns)):
+    if glimpse.records.definition.id or not glimpse.agree(shared, *columns):
+        return None
+    if not (shared.named or glimpse.share_features(shared)):
         return None
     rows = shared.rows[shared.courses(columns[0]).rows][:8]
     names = [f"{who} ({n + 1})" for n, who in enumerate(glimpse.ids(shared, rows))]
