@@ -1,6 +1,7 @@
 """A kernet tested on its own cohort, by the same folds that test its groups."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,9 +19,12 @@ from kernet_core.analysis.training import Fit
 from kernet_core.arrays import Ints
 from kernet_core.data.names import find_column
 from kernet_core.data.outcome.cohort import Cohort
+from kernet_core.data.rows import CLOCK
 from kernet_core.errors import NotComputable, SettingError
 from kernet_core.models.base import SurvivalModel
 from kernet_core.progress import ProgressCallback, Tracker
+
+_HISTORY = "The baselines cannot follow renewal dates, and are easy to beat where those matter."
 
 
 def score_fit(
@@ -54,7 +58,8 @@ def score_fit(
     )
     remarks = [fold_note(len(trainings)), *sample_note(len(scored), len(held_out.y)), *peers.notes]
     chosen = horizons or usual_horizons(fit.model)
-    return accuracy_of(tested, chosen, fit.unit, remarks, tracker.part(0.8, 1))
+    accuracy = accuracy_of(tested, chosen, fit.unit, remarks, tracker.part(0.8, 1))
+    return replace(accuracy, preface=_HISTORY) if CLOCK in encoding.columns else accuracy
 
 
 def tested_part(fit: Fit) -> tuple[Design, Placed]:

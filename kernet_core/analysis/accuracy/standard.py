@@ -160,7 +160,7 @@ class Horizon:
             return None, dict.fromkeys((names.SLOPE, names.ICI), Drawn(note=str(reason)))
         risks = risk[fates.included]
         typical = np.quantile(risks, (np.arange(_ICI_POINTS) + 0.5) / _ICI_POINTS)
-        curves = smooth.observed(typical, self.tested.bootstrap.draws(smooth.coefficients))
+        curves = smooth.moved(typical, self.tested.bootstrap.draws(smooth.coefficients))
         errors = np.abs(curves - typical[:, None]).mean(axis=0)
         return smooth, {
             names.SLOPE: self._drawn(lambda: smooth.slope),

@@ -1,7 +1,7 @@
 """The evidence behind one record's forecast: a ledger of clusters that adds up to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ from kernet_core.errors import FeatureError, NotComputable, SettingError
 from kernet_core.models.kernet.clusters import POPULATION, Ledger
 from kernet_core.phrases import counted
 from kernet_core.storage.context import context_of
+from kernet_core.survival.causes import cause_position
 from kernet_core.survival.curves import SurvivalCurves
 
 if TYPE_CHECKING:
@@ -113,7 +114,13 @@ class Evidence:
         if not self.time_left:
             raise NotComputable("The training follow-up ends before this forecast begins.")
         horizon = self.horizons[0] if horizon is None else horizon
-        return reasons(self.model, self.record, horizon, self.elapsed, cause)[0]
+        why, causes = (
+            reasons(self.model, self.record, horizon, self.elapsed, cause)[0],
+            self.model.causes_,
+        )
+        of_cause = f" of '{causes[cause_position(causes, cause)]}'" * (len(causes) > 1)
+        within = f"{why.horizon:g} {self.unit}" if self.unit else f"a time of {why.horizon:g}"
+        return replace(why, subject=f"The risk{of_cause} within {within}")
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
@@ -257,9 +264,7 @@ class Evidence:
             other = " The column 'unseen' is from a model that did not." * bool(self.unseen)
             lines.append(f"The model learned from this record's own outcome.{other}")
         if self.time_left:
-            why = self.why()
-            within = f"{why.horizon:g} {self.unit}" if self.unit else f"a time of {why.horizon:g}"
-            lines.append(why.sentence(f"The risk within {within}"))
+            lines.append(self.why().sentence())
         return lines, {"Risk": self.risks(), "Leading clusters": self.sources().head(5)}
 
     @cached_property

@@ -48,6 +48,7 @@ class Why:
     values: tuple[str, ...]
     parts: Floats
     n_others: int
+    subject: str = "The risk"
 
     @property
     def table(self) -> pd.DataFrame:
@@ -70,12 +71,12 @@ class Why:
             return ""
         return "; ".join(self._leading(1 if self.risk >= self.average else -1)) or NO_REASON
 
-    def sentence(self, subject: str = "The risk") -> str:
+    def sentence(self, subject: str = "") -> str:
         ways = [("Raised", self._leading(1)), ("Lowered", self._leading(-1))]
         ways = ways if self.risk >= self.average else ways[::-1]
         named = " ".join(f"{way} by {', '.join(values)}." for way, values in ways if values)
         return (
-            f"{subject} is {self.risk:.1%}, against {self.average:.1%} for the whole cohort. "
+            f"{subject or self.subject} is {self.risk:.1%}, against {self.average:.1%} for the whole cohort. "
             f"{named or f'{NO_REASON.capitalize()}.'}"
         )
 

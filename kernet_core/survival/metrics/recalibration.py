@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import least_squares
+from scipy.special import xlogy
 
 from kernet_core.arrays import Floats
 from kernet_core.errors import NotComputable
@@ -36,6 +37,15 @@ class Recalibration:
         """The curve at these risks, for the fitted coefficients or for columns of others."""
         chosen = self.coefficients.values if coefficients is None else coefficients
         return _risk(_terms(_log_hazard(risk), self.knots) @ chosen)
+
+    def moved(self, risk: Floats, coefficients: Floats) -> Floats:
+        """`observed` for columns of coefficients, to first order in the risk.
+
+        Where hardly anyone has the event, the link would turn a loose coefficient into a risk of 1.
+        """
+        terms, fitted = _terms(_log_hazard(risk), self.knots), self.observed(risk)[:, None]
+        shifts = terms @ (coefficients - self.coefficients.values[:, None])
+        return (fitted - xlogy(1 - fitted, 1 - fitted) * shifts).clip(0, 1)
 
 
 def log_observed_over_expected(risk: Floats, fates: Fates) -> Estimate:
