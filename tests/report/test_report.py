@@ -1,3 +1,4 @@
+import html
 import re
 import shlex
 import shutil
@@ -39,7 +40,7 @@ def test_it_holds_every_part_with_the_pages_numbers(report, fit, groups, accurac
     assert headings == ["Cohort", "Methods", "Groups", "Accuracy", "Repeating this analysis"]
     for survival in Findings(fit.held_out, groups.sets).table(HORIZONS)["survival_90"]:
         assert f"{survival:.1%}" in report
-    assert accuracy.verdict in report
+    assert accuracy.at(HORIZONS).verdict in html.unescape(report)
     assert f"Kernet {kc.__version__}" in report
     assert fit.sentence in report
 

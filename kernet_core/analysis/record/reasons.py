@@ -76,7 +76,8 @@ class Why:
         ways = ways if self.risk >= self.average else ways[::-1]
         named = " ".join(f"{way} by {', '.join(values)}." for way, values in ways if values)
         return (
-            f"{subject or self.subject} is {self.risk:.1%}, against {self.average:.1%} for the whole cohort. "
+            f"{subject or self.subject} is {self.risk:.1%}, against {self.average:.1%} for the "
+            "whole cohort. "
             f"{named or f'{NO_REASON.capitalize()}.'}"
         )
 

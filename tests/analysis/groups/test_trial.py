@@ -193,7 +193,7 @@ def test_a_measurement_is_cut_at_its_median_and_its_blanks_are_counted(trial, me
 @pytest.mark.parametrize("copies", [1, 3])
 def test_the_interaction_test_keeps_its_level_with_repeats_of_a_person(copies):
     rng, n, found = np.random.default_rng(0), 240, []
-    for _ in range(100):
+    for _ in range(200):
         arm, group = rng.integers(0, 2, n), rng.integers(0, 3, n)
         time, person = rng.exponential(np.exp(group - 0.5 * arm)), np.arange(n).repeat(copies)
         y = kc.Outcome(time[person], rng.random(n)[person] < 0.8, person=person)

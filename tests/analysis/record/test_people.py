@@ -34,9 +34,11 @@ def test_an_active_persons_id_opens_their_newest_row_from_today(snapshots, cutof
         assert (found.label, found.survived) == (f"ID {person} (row {rows.index[-1] + 1:,})", since)
         visits = pd.concat(visit.features for visit in subjects.visits(found))
         assert visits["hours"].tolist() == rows["hours"].tolist()
-        assert (
-            visits[CLOCK].tolist() == (rows["snapshot_date"] - rows["signup_date"]).dt.days.tolist()
+        # Monthly snapshots are timed by the calendar, at 30 days a month.
+        now, start = (
+            rows[name].dt.to_period("M").astype(int) for name in ("snapshot_date", "signup_date")
         )
+        assert visits[CLOCK].tolist() == (30 * (now - start)).tolist()
 
 
 def test_the_evidence_counts_people_as_well_as_rows(snapshots):
