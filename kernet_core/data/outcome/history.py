@@ -58,10 +58,14 @@ class Courses:
         return float(np.median(gaps)) if regular.mean() >= MOST else None
 
     def status_is_final(self, time: Floats, cause: Ints) -> bool:
-        """Whether those who had an event have it on every row, though their times differ."""
-        times, ended = time[self.rows], cause[self.rows] > 0
+        """Whether those who had an event have that one on every row, though their times differ."""
+        times, causes = time[self.rows], cause[self.rows]
         several = self.each(np.fmax, times) > self.each(np.fmin, times)
-        throughout = self.each(np.logical_and, ended)[several & self.each(np.logical_or, ended)]
+        highest = self.each(np.maximum, causes)
+        # If it takes an event to begin another row, the events recur.
+        if not several[free := highest == 0].any() and several.sum() * free.mean() >= A_FEW:
+            return False
+        throughout = (self.each(np.minimum, causes) == highest)[several & (highest > 0)]
         return len(throughout) >= A_FEW and bool(throughout.mean() >= NEARLY_ALL)
 
     def first_event(self, time: Floats, cause: Ints, final_status: bool) -> tuple[Floats, Ints]:

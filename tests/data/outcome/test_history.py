@@ -169,3 +169,21 @@ def test_month_ends_are_a_whole_month_apart_whatever_the_day_of_signup(read, exp
     left = export.groupby("id")["tenure_end"].transform("max") - export["tenure_start"]
     np.testing.assert_equal(cohort.landmarks.time[later], left[later].to_numpy())
     assert cohort.origin.last_day == f"{frame['day'].max():%Y-%m-%d}"
+
+
+def test_an_illness_and_then_a_death_is_no_final_status(read):
+    ill = [
+        (who, day + who, state) for who in range(6) for day, state in ((10, "ill"), (50, "dead"))
+    ]
+    frame = pd.DataFrame([*ill, (6, 30, "dead"), (7, 35, "well")], columns=["id", "day", "state"])
+    statuses = {"event": "state", "event_value": "dead", "competing_value": "ill"}
+    cohort = read(frame, time="day", id="id", repeats="history", **statuses)
+    assert cohort.outcome.n_events == 1 and cohort.curve.risk([30]) == pytest.approx([1 / 8])
+
+
+def test_events_that_recur_until_the_last_row_are_no_final_status(read):
+    recurring = [(who, day + who, 1) for who in range(10) for day in (10, 25 + 6 * who, 90)]
+    free = [(who, 100, 0) for who in range(10, 20)]
+    frame = pd.DataFrame(recurring + free, columns=["id", "day", "fell"])
+    cohort = read(frame, time="day", event="fell", id="id", repeats="history")
+    assert cohort.curve.risk([20]) == pytest.approx([0.5])
