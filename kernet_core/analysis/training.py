@@ -1,6 +1,5 @@
 """A fitted kernet, with the refits that test it on rows which they never saw."""
 
-import io
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,32 +13,27 @@ from kernet_core.analysis.groups.folds import Anchors, Fold
 from kernet_core.analysis.groups.grouping import Groups, cut_tree, grow_tree
 from kernet_core.analysis.groups.populations import Placed, Population, StoredCounts
 from kernet_core.analysis.groups.stability import Stability, stability
+from kernet_core.analysis.refits import Refits, refitting, saved_refits
 from kernet_core.arrays import Ints
 from kernet_core.data.features.screening import Selection
-from kernet_core.data.features.sketch import Sketch
 from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.data.rows import CLOCK
-from kernet_core.errors import Cancelled, KernetError
 from kernet_core.phrases import counted
 from kernet_core.progress import ProgressCallback, Tracker
 from kernet_core.storage.cache import cached_fit
 from kernet_core.storage.context import Split, context_of, with_context
-from kernet_core.storage.model_file import load, to_bytes
+from kernet_core.storage.model_file import to_bytes
 from kernet_core.survival.splits import sample_rows
 
 if TYPE_CHECKING:
     from kernet_core.models.kernet.estimator import SurvivalKernet
 
 _ANCHOR_ROWS = 5000
-Refits = tuple["SurvivalKernet | None", ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A kernet, with the design that it came from unless it was opened from a file.
-
-    `refitted` holds a model for each of `design.refit_rows`, or None where that fit failed.
-    """
+    """A kernet, with the design that it came from unless it was opened from a file."""
 
     model: "SurvivalKernet"
     design: Design | None = None
@@ -58,8 +52,11 @@ class Fit:
             sizes = [len(design.split[0]), *(len(rows) for rows, _ in design.refit_rows)]
             share = sizes[0] / sum(sizes)
             rows = design.rows[design.split[0]] if len(design.split[1]) else design.rows
-            model = estimator.fit(rows.frame, rows.y, progress=tracker.part(0, share).forward)
-            refitted.extend(_refit(model, design, tracker.part(share, 1)))
+            testing = tracker.part(share, 1, "Refitting, to test the model")
+            with refitting(estimator, design, testing) as finish:
+                model = estimator.fit(rows.frame, rows.y, progress=tracker.part(0, share).forward)
+                refitted.extend(finish())
+            testing.report(1)
             split = Split(
                 fingerprint(design.cohort),
                 design.seed,
@@ -73,7 +70,7 @@ class Fit:
         model = with_context(
             cached_fit(estimator, design.key, fit_now), origin=design.cohort.origin
         )
-        return cls(model, design, tuple(refitted) or _saved_refits(model))
+        return cls(model, design, tuple(refitted) or saved_refits(model))
 
     @classmethod
     def restore(
@@ -96,14 +93,16 @@ class Fit:
         )
         if split.features not in ("", design.features_hash(encoding)):
             return None
-        return cls(model, design, _saved_refits(model))
+        return cls(model, design, saved_refits(model))
 
     @cached_property
     def refits(self) -> tuple[Fold, ...]:
         if self.design is None:
             return ()
         # A file of format 1 holds no refits.
-        models = self.refitted or _refit(self.model, self.design, Tracker())
+        if not (models := self.refitted):
+            with refitting(self.model, self.design, Tracker()) as finish:
+                models = finish()
         pairs = zip(models, self.design.refit_rows, strict=True)
         return tuple(
             Fold(model, *rows, self._anchors) for model, rows in pairs if model is not None
@@ -212,29 +211,3 @@ def own_rows(model: "SurvivalKernet", cohort: Cohort) -> Placed | None:
     """The rows that test a saved model, if this is the cohort that it was trained on."""
     fit = Fit.restore(model, cohort, {})
     return fit.held_out if fit else None
-
-
-def _refit(model: "SurvivalKernet", design: Design, tracker: Tracker) -> Refits:
-    from sklearn.base import clone
-
-    refits: list[SurvivalKernet | None] = []
-    count = len(design.refit_rows)
-    for number, (positions, _) in enumerate(design.refit_rows):
-        part = tracker.part(number / count, (number + 1) / count, f"Refit {number + 1} of {count}")
-        rows, refit = design.rows[positions], clone(model)
-        try:
-            refit.set_params(random_state=design.seed + number + 1)
-            # The loss that is drawn while training stays that of the model itself.
-            refit.fit(rows.frame, rows.y, progress=lambda p, part=part: part.report(p.fraction))
-            refit.sketch_ = Sketch()
-        except Cancelled:
-            raise
-        except KernetError:
-            refit = None  # A part of a tiny cohort can lack events, or any feature that varies.
-        refits.append(refit)
-    return tuple(refits)
-
-
-def _saved_refits(model: "SurvivalKernet") -> Refits:
-    saved = context_of(model).split.refits
-    return tuple(load(io.BytesIO(file), encoder=model.encoder) if file else None for file in saved)
