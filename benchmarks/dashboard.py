@@ -93,6 +93,16 @@ def score_all(visitor: Visitor) -> None:
         visitor.click(button)
 
 
+def train_to_chart(visitor: Visitor) -> float:
+    page, start = visitor.page, time.perf_counter()
+    page.locator("[data-testid=stMain] button", has_text="Train").first.click()
+    page.get_by_text("Explore the clusters").click()
+    page.locator("[data-testid=stVegaLiteChart] svg path").first.wait_for(state="attached")
+    seconds = time.perf_counter() - start
+    visitor.click("Train")
+    return seconds
+
+
 def measure(browser: Browser, files: dict[str, Path]) -> pd.DataFrame:
     """Median seconds by step and file. The files take turns, so a slow spell falls on them all."""
     with ExitStack() as running:
@@ -101,7 +111,8 @@ def measure(browser: Browser, files: dict[str, Path]) -> pd.DataFrame:
             cache = str(file.with_name("cache"))
             address = running.enter_context(server(str(file), KERNET_CACHE=cache))
             visitors[name] = visitor = Visitor.arrive(browser, address)
-            visitor.train()
+            visitor.click("Confirm and continue")
+            seconds.append(("Train, to the first Clusters chart", name, train_to_chart(visitor)))
             visitor.page.evaluate(_STOPWATCH)
         for label, act in steps():
             for name, visitor in visitors.items():
@@ -140,7 +151,7 @@ def main() -> None:
         table = measure(browser, {"SUPPORT": small, f"{rows:,} rows": large})
     table["ratio"] = table.iloc[:, 1] / table.iloc[:, 0]
     print_table("Seconds from click to chart", table.round(2).rename_axis("click").reset_index())
-    print(f"\nThe forest fits SUPPORT in {forest:.1f} s. A cold start takes {start:.1f} s.")
+    print(f"\nThe forest fits 70% of SUPPORT in {forest:.1f} s. A cold start takes {start:.1f} s.")
 
 
 if __name__ == "__main__":
