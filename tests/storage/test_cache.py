@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import kernet_core as kc
-from kernet_core.analysis.training import Design
+from kernet_core.analysis.design import Design
 from kernet_core.data.features.screening import Selection
 from kernet_core.data.outcome.cohort import build_cohort
 from kernet_core.data.outcome.definition import OutcomeDefinition

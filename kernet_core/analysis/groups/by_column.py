@@ -19,7 +19,8 @@ from kernet_core.errors import NotComputable, SettingError
 from kernet_core.phrases import counted, quoted_list
 
 if TYPE_CHECKING:
-    from kernet_core.analysis.training import Design, Fit
+    from kernet_core.analysis.design import Design
+    from kernet_core.analysis.training import Fit
 
 MAX_LEVELS = 6
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kernet_core.analysis.design import fingerprint
 from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.analysis.predict.activity import Standing
 from kernet_core.analysis.predict.ranking import USUAL_TOP
 from kernet_core.analysis.predict.request import Request
 from kernet_core.analysis.predict.run import PredictionRun
 from kernet_core.analysis.predict.sources import LocalSource
-from kernet_core.analysis.training import fingerprint
 from kernet_core.arrays import Bools, Floats, Ints
 from kernet_core.data.outcome.cohort import Cohort
 from kernet_core.data.outcome.current import current_rows

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from kernet_core.analysis.design import Design
 from kernet_core.analysis.groups.grouping import Groups
 from kernet_core.analysis.groups.populations import Placed
 from kernet_core.analysis.record.evidence import Evidence
 from kernet_core.analysis.record.subjects import Subjects
 from kernet_core.analysis.record.words import value_texts
-from kernet_core.analysis.training import Design
 from kernet_core.arrays import Floats, Ints
 from kernet_core.data.features.kinds import NumberFeature
 from kernet_core.data.levels import level_label
