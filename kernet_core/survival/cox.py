@@ -136,11 +136,6 @@ class CoxFit:
         by_person = np.array([np.bincount(self.y.people, row) for row in self.influence])
         return by_person @ by_person.T
 
-    @property
-    def likelihood_ratio(self) -> float:
-        """Twice the gain in log likelihood over no inputs."""
-        return 2 * (self.likelihood.value(self.scores) - self.likelihood.value(0 * self.scores))
-
     def hazard_ratios(self, contrasts: ArrayLike | None = None) -> pd.DataFrame:
         """hazard_ratio, lower, upper and p for each coefficient, or each row of weights on them.
 
