@@ -5,12 +5,12 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from kernet_core.arrays import Floats
-from kernet_core.errors import NotComputable, OutcomeError
+from kernet_core.errors import NotComputable
 from kernet_core.survival.causes import cause_position
 from kernet_core.survival.curves import incidence_from
-from kernet_core.survival.log_rank import LogRank
+from kernet_core.survival.log_rank import LogRank, table_at_events
 from kernet_core.survival.outcome import Outcome, as_outcome
-from kernet_core.survival.risk_table import RiskTable, Steps, ratio
+from kernet_core.survival.risk_table import RiskTable, ratio
 
 
 def gray_test(y: Outcome, labels: ArrayLike, cause: object = None) -> LogRank:
@@ -21,17 +21,7 @@ def gray_test(y: Outcome, labels: ArrayLike, cause: object = None) -> LogRank:
     """
     y = as_outcome(y)
     position = cause_position(y.causes, cause)
-    _, group = np.unique(np.asarray(labels), return_inverse=True)
-    if group.shape != y.shape:
-        raise OutcomeError(
-            f"There are {len(y):,} outcomes and {group.size:,} group labels. Give one per row."
-        )
-    if not y.of_cause(position).n_events:
-        raise NotComputable("These rows have no events, so their groups cannot be compared.")
-    every = Steps.at_each_time(y)
-    used = np.unique(every.spans(y).last[y.ended])
-    table = RiskTable.tally(y, Steps(every.ends[used], every.middles[used]), group)
-    excess, covariance, met = _scores(table, position)
+    excess, covariance, met = _scores(table_at_events(y, labels, position), position)
     # The excesses sum to zero, so one group adds nothing.
     free = np.flatnonzero(met)[:-1]
     if not len(free):

@@ -25,18 +25,7 @@ def log_rank(y: Outcome, labels: ArrayLike) -> LogRank:
 
     A group with nobody at risk at any event is left out. Rows are taken as independent.
     """
-    y = as_outcome(y)
-    _, group = np.unique(np.asarray(labels), return_inverse=True)
-    if group.shape != y.shape:
-        raise OutcomeError(
-            f"There are {len(y):,} outcomes and {group.size:,} group labels. Give one per row."
-        )
-    if not y.n_events:
-        raise NotComputable("These rows have no events, so their groups cannot be compared.")
-    every = Steps.at_each_time(y)
-    used = np.unique(every.spans(y).last[y.event])
-    # Only the times of events matter, and a table of them alone is far smaller.
-    table = RiskTable.tally(y.of_cause(0), Steps(every.ends[used], every.middles[used]), group)
+    table = table_at_events(as_outcome(y).of_cause(0), labels)
     events, everyone = table.total.events, table.total.at_risk
     shares = ratio(table.at_risk, everyone)
 
@@ -53,3 +42,20 @@ def log_rank(y: Outcome, labels: ArrayLike) -> LogRank:
         raise NotComputable("No two groups are at risk together at an event.")
     statistic = float(excess[free] @ solution)
     return LogRank(statistic, int(degrees), float(chdtrc(degrees, statistic)))
+
+
+def table_at_events(y: Outcome, labels: ArrayLike, position: int = 0) -> RiskTable:
+    """The groups' risk table for a test of one cause, at the times of events of any kind.
+
+    Only those times matter, and a table of them alone is far smaller.
+    """
+    _, group = np.unique(np.asarray(labels), return_inverse=True)
+    if group.shape != y.shape:
+        raise OutcomeError(
+            f"There are {len(y):,} outcomes and {group.size:,} group labels. Give one per row."
+        )
+    if not y.of_cause(position).n_events:
+        raise NotComputable("These rows have no events, so their groups cannot be compared.")
+    every = Steps.at_each_time(y)
+    used = np.unique(every.spans(y).last[y.ended])
+    return RiskTable.tally(y, Steps(every.ends[used], every.middles[used]), group)
